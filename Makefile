@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes
+
+.PHONY: install install-dev demo test chaos browser lint lock
+
+install: $(VENV)/.base
+install-dev: $(VENV)/.dev
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: requirements/%.txt | $(BIN)/python
+	$(PIP) -r $<
+	@touch $@
+
+demo: install
+	@exec $(BIN)/python manage.py demo
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+chaos: install
+	$(BIN)/python -m pytest tests/chaos
+
+browser: install-dev
+	$(BIN)/python -m pytest tests/browser
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+# Needs uv. One file serves every Python from 3.11 on.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate pyproject.toml
+lock:
+	$(LOCK) --group dev --output-file requirements/dev.txt
+	$(LOCK) --group test --constraints requirements/dev.txt --output-file requirements/base.txt

@@ -1,0 +1,47 @@
+"""The only code that writes saga state. Everything here works by the batch.
+
+Locks are taken in one order: the application's own roots, sagas, steps, the application's other
+rows. A claim holds services instead, and never waits for a step.
+
+While a send is in flight, nothing touches its step but the worker that holds the lease, or the
+lease's expiry. A lookup in flight may be overruled; its reply is then kept as a late attempt.
+"""
+
+from sagas.store.claiming import Claim, claim, expired_leases, renew
+from sagas.store.recording import record
+from sagas.store.starting import start
+from sagas.store.steering import (
+    NotAllowed,
+    amend,
+    check,
+    compensate_with,
+    lock,
+    park,
+    pause,
+    retry,
+    send_again,
+    settle,
+    unpause,
+    withdraw,
+)
+
+__all__ = [
+    "Claim",
+    "NotAllowed",
+    "amend",
+    "check",
+    "claim",
+    "compensate_with",
+    "expired_leases",
+    "lock",
+    "park",
+    "pause",
+    "record",
+    "renew",
+    "retry",
+    "send_again",
+    "settle",
+    "start",
+    "unpause",
+    "withdraw",
+]
