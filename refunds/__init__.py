@@ -1,0 +1,1 @@
+"""The business: cancellations, refunds, and what restaurants and couriers are owed."""

@@ -1,0 +1,1 @@
+"""What people do: checked, approved where need be, and kept."""

@@ -1,0 +1,1 @@
+"""The REST API. It validates, calls the business and renders; it decides nothing."""

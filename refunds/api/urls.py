@@ -1,0 +1,10 @@
+from django.urls import path
+
+from refunds.api import views
+
+urlpatterns = [
+    path("cancellations", views.Cancellations.as_view()),
+    path("cancellations/batch", views.CancellationBatch.as_view()),
+    path("refunds", views.Refunds.as_view()),
+    path("orders/<path:order_id>", views.Orders.as_view()),
+]

@@ -1,0 +1,159 @@
+"""Intake's working copy of the orders and payments that a batch of requests is about.
+
+It is read under lock in a few queries, changed in memory, and saved in a few more.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from django.db.models import Model, Sum
+
+from refunds.config import business
+from refunds.models import Cancellation, Order, OutsideRefund, PartialRefund, Payment, Refund
+from refunds.refunding import plan_refund
+from refunds.requests import Conflict, PaymentDetails, Request
+from sagas import store
+from sagas.definitions import SagaPlan, StepPlan
+
+Record = Cancellation | PartialRefund
+Row = TypeVar("Row", bound=Model)
+
+
+class Books:
+    def __init__(self, requests: Sequence[Request], now: datetime) -> None:
+        self.now = now
+        self.due_by = now + timedelta(seconds=business().refunds.due_within)
+
+        orders = Order.objects.filter(order_id__in={request.order_id for request in requests})
+        locked = orders.order_by("pk").select_for_update(no_key=True)
+        self.orders = {order.order_id: order for order in locked}
+        known = [order.pk for order in self.orders.values()]
+        self.cancellations: dict[str, list[Cancellation]] = defaultdict(list)
+        for each in Cancellation.objects.filter(order__in=known):
+            self.cancellations[each.request["order_id"]].append(each)
+        self.partial_refunds = {
+            (each.request["order_id"], each.request_id): each
+            for each in PartialRefund.objects.filter(order__in=known)
+        }
+
+        ids = {details.payment_id for request in requests for details in request.payments}
+        payments = Payment.objects.filter(payment_id__in=ids).select_related("order").order_by("pk")
+        self.payments = {
+            (each.provider, each.payment_id): each
+            for each in payments.select_for_update(of=["self"])
+        }
+        known = [payment.pk for payment in self.payments.values()]
+        outside = OutsideRefund.objects.filter(payment__in=known, failed=False)
+        self.found_outside = dict(outside.values_list("payment").annotate(Sum("amount")))
+        sent = Refund.objects.filter(
+            payment__in=known, step__kind="cancellation", withdrawn_at=None
+        )
+        self.cancellation_refunds = Counter(sent.values_list("payment", flat=True))
+
+        self.changed_orders: dict[str, Order] = {}
+        self.changed_payments: dict[tuple[str, str], Payment] = {}
+        self.refunds: dict[str, tuple[Payment, Refund]] = {}
+        self.accepted: list[tuple[Order, Record, SagaPlan]] = []
+
+    # Questions. None of them changes anything, so a refused request leaves no trace.
+
+    def standing_cancellation(self, order_id: str) -> Cancellation | None:
+        return next((each for each in self.cancellations[order_id] if not each.withdrawn_at), None)
+
+    def check(self, request: Request, payments: dict[str, PaymentDetails]) -> None:
+        """Raises `Conflict` if the request contradicts an earlier one. Keys are field names."""
+        order = self.orders.get(request.order_id)
+        if order and order.currency != request.currency:
+            raise Conflict("order_differs", {"currency": f"This order is in {order.currency}."})
+        for field, details in payments.items():
+            if (payment := self.payments.get(details.identity)) is None:
+                continue
+            if payment.order.order_id != request.order_id:
+                problem = {f"{field}.payment_id": "This payment belongs to another order."}
+                raise Conflict("payment_of_another_order", problem)
+            # Once every refund of it is withdrawn, the earlier description no longer binds.
+            if payment.promised and payment.amount != details.amount:
+                problem = {f"{field}.amount": f"An earlier request gave {payment.amount}."}
+                raise Conflict("payment_differs", problem)
+            if payment.promised and payment.captured != details.captured:
+                problem = {f"{field}.captured": "An earlier request said otherwise."}
+                raise Conflict("payment_differs", problem)
+
+    def remaining(self, details: PaymentDetails) -> int:
+        """What is neither refunded nor promised."""
+        taken = details.already_refunded
+        if payment := self.payments.get(details.identity):
+            outside = max(payment.accounted_outside, self.found_outside.get(payment.pk, 0))
+            taken = payment.promised + max(taken, outside)
+        return max(details.amount - taken, 0)
+
+    def earlier_cancellation_refunds(self, details: PaymentDetails) -> int:
+        payment = self.payments.get(details.identity)
+        return self.cancellation_refunds[payment.pk] if payment else 0
+
+    # Entries
+
+    def note_payment(self, request: Request, details: PaymentDetails) -> Payment:
+        payment = self.payments.get(details.identity) or Payment(
+            order=self._order(request), provider=details.provider, payment_id=details.payment_id
+        )
+        payment.amount, payment.captured = details.amount, details.captured
+        payment.label = details.label or payment.label
+        declared = max(payment.accounted_outside, details.already_refunded)
+        payment.accounted_outside = min(declared, payment.amount - payment.promised)
+        self.payments[details.identity] = self.changed_payments[details.identity] = payment
+        return payment
+
+    def promise(self, request: Request, payment: Payment, amount: int, reference: str) -> StepPlan:
+        payment.promised += amount
+        refund = Refund(
+            reference=reference,
+            amount=amount,
+            currency=request.currency,
+            promised_at=self.now,
+            due_by=self.due_by,
+        )
+        self.refunds[reference] = payment, refund
+        return plan_refund(request, payment, amount, reference)
+
+    def add(self, request: Request, record: Record, plan: SagaPlan) -> None:
+        if isinstance(record, Cancellation):
+            self.cancellations[request.order_id].append(record)
+        else:
+            self.partial_refunds[request.order_id, record.request_id] = record
+        self.accepted.append((self._order(request), record, plan))
+
+    def _order(self, request: Request) -> Order:
+        order = self.orders.get(request.order_id) or Order(
+            order_id=request.order_id, currency=request.currency
+        )
+        order.customer_id = request.customer_id or order.customer_id
+        order.customer_phone = request.customer_phone or order.customer_phone
+        self.orders[request.order_id] = self.changed_orders[request.order_id] = order
+        return order
+
+    def save(self) -> list[Record]:
+        _save(Order, self.changed_orders)
+        _save(Payment, self.changed_payments)
+        started = store.start([plan for _, _, plan in self.accepted], self.now)
+        for (order, record, _), (saga, steps) in zip(self.accepted, started, strict=True):
+            record.order_id, record.saga_id = order.pk, saga.pk
+            for step in steps:
+                if step.key in self.refunds:
+                    payment, refund = self.refunds[step.key]
+                    refund.payment_id, refund.step_id = payment.pk, step.pk
+        records = [record for _, record, _ in self.accepted]
+        Cancellation.objects.bulk_create(r for r in records if isinstance(r, Cancellation))
+        PartialRefund.objects.bulk_create(r for r in records if isinstance(r, PartialRefund))
+        Refund.objects.bulk_create(refund for _, refund in self.refunds.values())
+        return records
+
+
+def _save(model: type[Row], rows: Mapping[Any, Row]) -> None:
+    for row in rows.values():
+        if row.pk:
+            row.save()
+    # In one order everywhere, so that two overlapping batches cannot deadlock on the unique index.
+    model._default_manager.bulk_create(rows[key] for key in sorted(rows) if not rows[key].pk)

@@ -1,0 +1,1 @@
+"""What restaurants and couriers are owed for cancelled orders."""

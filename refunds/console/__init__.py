@@ -1,0 +1,1 @@
+"""The pages that ops and support work in."""

@@ -1,0 +1,153 @@
+"""Reading a provider's list of a payment's refunds: which is ours, and who made the rest?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.providers.base import RemoteRefund, RemoteStatus
+from refunds.reasons import Need
+from refunds.repayments import refund_step_id
+from sagas.definitions import Report
+from sagas.models import Step
+from sagas.states import Outcome, State, Verdict
+
+
+class Listing(NamedTuple):
+    refunds: list[RemoteRefund]
+    # The provider does not keep our reference, so only the amount can tell.
+    by_amount: bool
+
+
+def outcome_of(remote: RemoteRefund) -> Outcome:
+    if remote.status == RemoteStatus.FAILED:
+        error = f"refund failed {remote.code}".strip()
+        return Outcome(Verdict.REFUSED, error, code=remote.code, data=remote)
+    verdict = Verdict.DONE if remote.status == RemoteStatus.SUCCEEDED else Verdict.ACCEPTED
+    return Outcome(verdict, data=remote)
+
+
+def read_listings(reports: Sequence[Report], now: datetime) -> None:
+    """Replaces each lookup's listing with what it means for its step."""
+    lookups = [
+        (report, listing)
+        for report in reports
+        if isinstance(listing := report.outcome.data, Listing)
+        and (listing.refunds or listing.by_amount)
+    ]
+    if lookups:
+        books = _open_books([report.step for report, _ in lookups])
+        for report, listing in lookups:
+            report.outcome = books[refund_step_id(report.step)].read(listing, report.step, now)
+
+
+@dataclass
+class _Book:
+    """All that we know of one payment, which is locked."""
+
+    payment: Payment
+    steps: list[Step] = field(default_factory=list)
+    repayments: list[tuple[int, Repayment]] = field(default_factory=list)  # By refund step.
+    outside: dict[tuple[str, str], OutsideRefund] = field(default_factory=dict)
+    cleared_to_send: bool = False
+
+    def read(self, listing: Listing, step: Step, now: datetime) -> Outcome:
+        recorded, unrecorded = self.split(listing.refunds, step)
+        if recorded:
+            self.note_outside([r for r in unrecorded if r.reference == step.key], step, now)
+            return outcome_of(recorded)
+
+        candidates = [remote for remote in unrecorded if _could_be(remote, step, listing.by_amount)]
+        if listing.by_amount and len(candidates) > 1:
+            return Outcome(Verdict.ABSENT, attention=Need.SEVERAL_MATCHES)
+        if candidates:
+            ours = min(candidates, key=lambda remote: list(RemoteStatus).index(remote.status))
+            duplicates = [r for r in candidates if r != ours and r.status != RemoteStatus.FAILED]
+            self.note_outside(duplicates, step, now)
+            return outcome_of(ours)
+
+        if listing.by_amount and self.must_wait_its_turn(step):
+            return Outcome(Verdict.DEFERRED, "another refund of this payment is in flight")
+        siblings = {other.key for other in self.steps} - {step.key}
+        self.note_outside([r for r in unrecorded if r.reference not in siblings], step, now)
+        found = sum(outside.amount for outside in self.outside.values() if not outside.failed)
+        if found > self.payment.accounted_outside:
+            return Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
+        self.cleared_to_send = True
+        return Outcome(Verdict.ABSENT)
+
+    def split(
+        self, listed: list[RemoteRefund], step: Step
+    ) -> tuple[RemoteRefund | None, list[RemoteRefund]]:
+        """The refund already recorded as this step's, and those that we have no record of."""
+        known = {
+            repayment.provider_refund_id: owner == refund_step_id(step) and not repayment.failed_at
+            for owner, repayment in self.repayments
+            if repayment.provider == step.service
+        }
+        recorded, unrecorded = None, []
+        for remote in listed:
+            if outside := self.outside.get((step.service, remote.id)):
+                if remote.status == RemoteStatus.FAILED and not outside.failed:
+                    outside.failed = True
+                    outside.save(update_fields=["failed"])
+            elif remote.id not in known:
+                unrecorded.append(remote)
+            elif known[remote.id]:
+                recorded = remote
+        return recorded, unrecorded
+
+    def must_wait_its_turn(self, step: Step) -> bool:
+        """Two refunds in flight at once could not be told apart by amount."""
+        return step.state != State.UNKNOWN and (
+            self.cleared_to_send
+            or any(
+                other.state == State.UNKNOWN or (other.looked_at and other.progress.wants_sending)
+                for other in self.steps
+                if other.pk != step.pk and other.service == step.service
+            )
+        )
+
+    def note_outside(self, remotes: list[RemoteRefund], step: Step, now: datetime) -> None:
+        for remote in remotes:
+            self.outside[step.service, remote.id] = OutsideRefund.objects.create(
+                payment=self.payment,
+                provider=step.service,
+                provider_refund_id=remote.id,
+                amount=remote.amount,
+                failed=remote.status == RemoteStatus.FAILED,
+                found_at=now,
+            )
+
+
+def _could_be(remote: RemoteRefund, step: Step, by_amount: bool) -> bool:
+    if (remote.amount, remote.currency) != (step.body["amount"], step.body["currency"]):
+        return False
+    # By amount, whatever existed before our send was noted as someone else's, so this one is new.
+    return step.state == State.UNKNOWN if by_amount else remote.reference == step.key
+
+
+def _open_books(steps: Sequence[Step]) -> dict[int, _Book]:
+    """The book of each step's payment, by the id of the refund's own step."""
+    asked = Refund.objects.filter(step__in=[refund_step_id(step) for step in steps])
+    payments = Payment.objects.filter(pk__in=list(asked.values_list("payment", flat=True)))
+    books = {each.pk: _Book(each) for each in payments.order_by("pk").select_for_update()}
+
+    refunds = Refund.objects.filter(payment__in=books)
+    by_step, by_refund, sagas = {}, {}, set()
+    for pk, step_id, saga_id, payment_id in refunds.values_list(
+        "pk", "step", "step__saga", "payment"
+    ):
+        by_step[step_id], by_refund[pk] = books[payment_id], step_id
+        sagas.add(saga_id)
+    for step in Step.objects.filter(Q(pk__in=by_step) | Q(compensates__in=by_step), saga__in=sagas):
+        by_step[refund_step_id(step)].steps.append(step)
+    for repayment in Repayment.objects.filter(refund__in=by_refund):
+        owner = by_refund[repayment.refund_id]
+        by_step[owner].repayments.append((owner, repayment))
+    for outside in OutsideRefund.objects.filter(payment__in=books):
+        books[outside.payment_id].outside[outside.provider, outside.provider_refund_id] = outside
+    return by_step

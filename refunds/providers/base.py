@@ -1,0 +1,106 @@
+"""What an adapter is given, and what it gives back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, HttpUrl, SecretStr, ValidationError
+
+from sagas.config import Limits, Seconds
+from sagas.http import Http
+
+DAY = 86400
+
+# The one refusal that sends a refund to the wallet by itself. Adapters translate theirs into it.
+CANNOT_RECEIVE = "cannot_receive"
+
+
+def _base_url(text: str) -> str:
+    try:
+        url = HttpUrl(text)
+    except ValidationError:
+        raise ValueError("not an http or https address") from None
+    if url.username or url.query or url.fragment:
+        raise ValueError("give the address without credentials, a query or a fragment")
+    return text.rstrip("/")
+
+
+def _one_line(secret: SecretStr) -> SecretStr:
+    if not secret.get_secret_value().isprintable():
+        raise ValueError("holds a line break or another control character")
+    return secret
+
+
+Url = Annotated[str, AfterValidator(_base_url)]
+HeaderValue = Annotated[SecretStr, AfterValidator(_one_line)]
+Lookup = Literal["reference", "amount", "none"]
+
+
+class Capabilities(NamedTuple):
+    # How long the provider remembers an idempotency key. None if it takes none.
+    key_lifetime: float | None
+    # How a payment's list of refunds shows which one is ours.
+    lookup: Lookup
+    # It refuses to refund more than was paid.
+    caps_refunds: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RefundRequest:
+    reference: str
+    idempotency_key: str
+    order_id: str
+    payment_id: str
+    amount: int
+    currency: str
+    charged: int
+    # False for a payment that was only authorised, and is to be voided.
+    captured: bool
+    customer_id: str | None = None  # For a wallet.
+    metadata: dict[str, Any] | None = None
+
+
+class RemoteStatus(StrEnum):
+    SUCCEEDED = "succeeded"
+    PENDING = "pending"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteRefund:
+    """A refund as the provider holds it, in ISO 4217 minor units."""
+
+    # Never reused for another refund of the same payment. Empty only in a reply that carries none.
+    id: str
+    reference: str | None
+    amount: int
+    currency: str
+    status: RemoteStatus
+    code: str = ""  # Why it failed.
+    bank_reference: str = ""
+
+
+class Provider(Limits):
+    """An adapter. Its fields are the keys of its `[providers.NAME]` table."""
+
+    kind: str
+    settle_window: Seconds | None = None
+    poll_every: Seconds = 60
+    # A bank can send a refund back for 30 days, so a paid one is looked up again at these ages.
+    recheck_after: tuple[Seconds, ...] = tuple(days * DAY for days in (1, 3, 7, 14, 21, 32))
+
+    def capabilities(self) -> Capabilities:
+        """Raises `NeedsPerson` where no call can be made."""
+        raise NotImplementedError
+
+    async def refund(self, request: RefundRequest, http: Http) -> RemoteRefund:
+        """Sends one refund or void, once. Raises `CallFailed` unless the provider now holds one."""
+        raise NotImplementedError
+
+    async def list_refunds(self, request: RefundRequest, http: Http) -> list[RemoteRefund]:
+        """Every refund of the payment, by anyone. Raises `CallFailed` rather than miss one."""
+        raise NotImplementedError
+
+
+def bearer(token: SecretStr) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}

@@ -1,0 +1,131 @@
+"""A provider, or a company's own gateway, that speaks the plain protocol of docs/providers.md."""
+
+import json
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field, SecretStr, StrictInt, ValidationError
+
+from refunds.providers.base import (
+    Capabilities,
+    HeaderValue,
+    Lookup,
+    Provider,
+    RefundRequest,
+    RemoteRefund,
+    RemoteStatus,
+    Url,
+    bearer,
+)
+from sagas.config import Seconds
+from sagas.http import Http, Reply, classify, unreadable
+from sagas.states import CallFailed, Verdict
+
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
+
+
+class Refund(BaseModel):
+    id: Annotated[Text, Field(min_length=1)]
+    reference: Text | None = None
+    payment_id: Text
+    amount: Annotated[StrictInt, Field(ge=0, lt=2**53)]
+    currency: Text
+    status: RemoteStatus
+    code: Text | None = None
+    bank_reference: Text | None = None
+
+    def as_remote(self) -> RemoteRefund:
+        return RemoteRefund(
+            self.id,
+            self.reference,
+            self.amount,
+            self.currency.upper(),
+            self.status,
+            self.code or "",
+            self.bank_reference or "",
+        )
+
+
+class Page(BaseModel):
+    data: list[Refund]
+    next_cursor: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+
+
+class HttpProvider(Provider):
+    url: Url
+    token: HeaderValue = SecretStr("")
+    # No defaults: a guess here is how customers get paid twice.
+    idempotency_keys: bool
+    lookup: Lookup
+    key_lifetime: Seconds = 86400
+    caps_refunds: bool = False
+
+    def capabilities(self) -> Capabilities:
+        lifetime = self.key_lifetime if self.idempotency_keys else None
+        return Capabilities(lifetime, self.lookup, self.caps_refunds)
+
+    async def refund(self, request: RefundRequest, http: Http) -> RemoteRefund:
+        body: dict[str, Any] = {
+            "reference": request.reference,
+            "order_id": request.order_id,
+            "payment_id": request.payment_id,
+            "amount": request.amount,
+            "currency": request.currency,
+        }
+        if request.customer_id:
+            body["customer_id"] = request.customer_id
+        if request.metadata:
+            body["metadata"] = request.metadata
+        reply = await http.request(
+            "POST",
+            f"{self.url}/{'refunds' if request.captured else 'voids'}",
+            headers={
+                "Content-Type": "application/json",
+                "Idempotency-Key": request.idempotency_key,
+                **bearer(self.token),
+            },
+            body=json.dumps(body, sort_keys=True).encode(),
+            timeout=self.timeout,
+        )
+        refund = _parse(Refund, reply)
+        if refund.payment_id != request.payment_id:
+            raise unreadable("the reply is about another payment")
+        return refund.as_remote()
+
+    async def list_refunds(self, request: RefundRequest, http: Http) -> list[RemoteRefund]:
+        refunds: dict[str, RemoteRefund] = {}
+        query = {"payment_id": request.payment_id}
+        while True:
+            reply = await http.request(
+                "GET",
+                f"{self.url}/refunds?{urlencode(query)}",
+                headers=bearer(self.token),
+                body=None,
+                timeout=self.timeout,
+            )
+            page = _parse(Page, reply)
+            for refund in page.data:
+                if refund.payment_id != request.payment_id:
+                    raise unreadable("the list holds another payment's refund")
+                if self.lookup == "reference" and "reference" not in refund.model_fields_set:
+                    raise unreadable("a listed refund has no reference field")
+                refunds[refund.id] = refund.as_remote()
+            if not page.next_cursor:
+                return list(refunds.values())
+            if page.next_cursor == query.get("cursor"):
+                raise unreadable("the list's cursor does not move")
+            query["cursor"] = page.next_cursor
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def _parse(shape: type[Shape], reply: Reply) -> Shape:
+    outcome = classify(reply)
+    if outcome.verdict != Verdict.DONE:
+        raise CallFailed(outcome)
+    try:
+        return shape.model_validate(outcome.data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise unreadable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -1,0 +1,1 @@
+"""Checking our refunds against providers' reports."""
