@@ -1,0 +1,3 @@
+from ops_portal.cli import main
+
+main()
