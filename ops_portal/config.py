@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, PlainValidator, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from ops_portal.site_config import Site
 from refunds import providers as adapters
 from refunds.config import Business, Refunds, Service
 from refunds.providers.base import Provider
@@ -32,6 +33,7 @@ class Config(BaseSettings):
         hide_input_in_errors=True,
     )
 
+    site: Site = Site()
     retry: Retry = Retry()
     circuit: Circuit = Circuit()
     refunds: Refunds = Refunds()

@@ -7,13 +7,25 @@ from ops_portal import config, home
 PACKAGE = Path(__file__).resolve().parent
 HOME = home.open_home()
 CONFIG = config.load()
+SITE = CONFIG.site
 
 SAGAS = CONFIG.engine()
 REFUNDS = CONFIG.business()
 
 SECRET_KEY = home.secret_key(HOME)
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = SITE.hosts
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+        "object-src": ["'none'"],
+    }
+}
 
 DATABASES = {"default": home.database(HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -45,6 +57,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -77,9 +90,10 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-LANGUAGE_CODE = "en"
+LANGUAGE_CODE = SITE.language
 LANGUAGES = [("en", "English"), ("tr", "Türkçe")]
-TIME_ZONE = "Europe/Istanbul"
+LOCALE_PATHS = [PACKAGE / "locale"]
+TIME_ZONE = SITE.time_zone
 USE_TZ = True
 
 Q_CLUSTER = {
