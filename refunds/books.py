@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 from django.db.models import Model, Sum
 
+from refunds.brake import Brake
 from refunds.config import business
 from refunds.models import Cancellation, Order, OutsideRefund, PartialRefund, Payment, Refund
+from refunds.reasons import Need
 from refunds.refunding import plan_refund
 from refunds.requests import Conflict, PaymentDetails, Request
 from sagas import store
@@ -52,6 +54,7 @@ class Books:
         )
         self.cancellation_refunds = Counter(sent.values_list("payment", flat=True))
 
+        self.brake = Brake({request.currency for request in requests}, now)
         self.changed_orders: dict[str, Order] = {}
         self.changed_payments: dict[tuple[str, str], Payment] = {}
         self.refunds: dict[str, tuple[Payment, Refund]] = {}
@@ -119,6 +122,10 @@ class Books:
         return plan_refund(request, payment, amount, reference)
 
     def add(self, request: Request, record: Record, plan: SagaPlan) -> None:
+        refunds = [step for step in plan.steps if step.key in self.refunds]
+        if not self.brake.lets_through(sum(s.body["amount"] for s in refunds), request.currency):
+            for step in refunds:
+                step.attention = Need.RELEASE
         if isinstance(record, Cancellation):
             self.cancellations[request.order_id].append(record)
         else:

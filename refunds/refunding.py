@@ -35,6 +35,10 @@ def plan_refund(request: Request, payment: Payment, amount: int, reference: str)
     return StepPlan(RefundPayment.name, payment.provider, reference, body)
 
 
+def is_refund(step: Step) -> bool:
+    return step.name in (RefundPayment.name, RefundToWallet.name) and bool(step.body)
+
+
 def provider_of(step: Step) -> Provider:
     try:
         return business().providers[step.service]

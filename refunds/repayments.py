@@ -87,3 +87,22 @@ def set_status(refund_ids: list[int], status: str, now: datetime) -> None:
     Refund.objects.filter(pk__in=refund_ids).update(status=status, paid_at=now if paid else None)
     if paid:
         refunds_paid.send(None, refund_ids=refund_ids, now=now)
+
+
+def add_paid(refund: Refund, method: str, amount: int, reference: str, now: datetime) -> None:
+    """Records money that reached the customer without a call of ours."""
+    Repayment.objects.create(
+        refund=refund,
+        method=method,
+        amount=amount,
+        bank_reference=reference,
+        recorded_at=now,
+        paid_at=now,
+    )
+
+
+def write_off_pending(step: Step, now: datetime) -> None:
+    """Takes a person's word that what the provider accepted was never paid."""
+    refund = Refund.objects.get(step=refund_step_id(step))
+    refund.repayments.filter(paid_at=None, failed_at=None).update(failed_at=now)
+    set_status([refund.pk], Refund.Status.PROMISED, now)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper
+from django.db.models import BooleanField, ExpressionWrapper, F
 
 from refunds.cancellation import CANCELLATION
 from refunds.compensation.models import Accrual
@@ -42,6 +42,7 @@ def order_status(order: Order, now: datetime) -> OrderStatus:
     sagas = list(
         Saga.objects.filter(subject=order.order_id, kind__in=ORDER_SAGAS)
         .annotate(stuck=ExpressionWrapper(is_stuck(now), BooleanField()))
+        .annotate(withdrawn_at=F("cancellation__withdrawn_at"))
         .order_by("pk")
     )
     steps = Step.objects.filter(saga__in=[saga.pk for saga in sagas]).order_by("pk")
@@ -57,7 +58,7 @@ def order_status(order: Order, now: datetime) -> OrderStatus:
         state = "running"
     else:
         state = sagas[-1].state
-    cancelled = any(s.kind == CANCELLATION.kind and s.state != SagaState.WITHDRAWN for s in sagas)
+    cancelled = any(s.kind == CANCELLATION.kind and not s.withdrawn_at for s in sagas)
     return OrderStatus(
         order.order_id,
         state,

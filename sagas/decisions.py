@@ -194,9 +194,9 @@ def _keep_looking(
     if outcome.verdict != Verdict.ABSENT:
         return waiting._replace(looked_at=None) if outcome.verdict == Verdict.DEFERRED else waiting
 
-    settled_at = _settled_at(step, rules)
-    if _unprotected(step, rules, now) and settled_at and started_at < settled_at:
-        return waiting._replace(wake_at=min(_later(now, wait), settled_at))
+    settled = settled_at(step, rules)
+    if _unprotected(step, rules, now) and settled and started_at < settled:
+        return waiting._replace(wake_at=min(_later(now, wait), settled))
     # The old wake-up keeps its place at the head of the queue, so the send follows at once.
     return step._replace(looked_at=started_at, idle_looks=0)
 
@@ -214,7 +214,7 @@ def _key_is_live(step: Progress, rules: Rules, now: datetime) -> bool:
     return not step.key_spent and age < rules.guarantees.key_protects_for
 
 
-def _settled_at(step: Progress, rules: Rules) -> datetime | None:
+def settled_at(step: Progress, rules: Rules) -> datetime | None:
     """From when on a lookup would show the last unknown send, had it landed."""
     window = rules.guarantees.settle_window
     if step.doubted_at is None or window is None:
@@ -231,8 +231,8 @@ def _must_look(step: Progress, rules: Rules, now: datetime) -> bool:
     if step.sent_at and step.looked_at <= step.sent_at:
         return not _key_is_live(step, rules, now) or age >= rules.retry.escalate_after
     if _unprotected(step, rules, now):
-        settled_at = _settled_at(step, rules)
-        if settled_at is None or step.looked_at < settled_at:
+        settled = settled_at(step, rules)
+        if settled is None or step.looked_at < settled:
             return True
     return age > LOOKUP_TIMEOUTS * rules.timeout + LOOKUP_SHELF_LIFE
 
@@ -243,7 +243,7 @@ def _park_if_barred(step: Progress, rules: Rules, now: datetime) -> Progress:
         return step
     if _unprotected(step, rules, now):
         looked_in_vain = step.looked_at and step.sent_at and step.looked_at > step.sent_at
-        if not rules.guarantees.lookup or (looked_in_vain and not _settled_at(step, rules)):
+        if not rules.guarantees.lookup or (looked_in_vain and not settled_at(step, rules)):
             return _park(
                 step._replace(wake_at=_later(now, rules.retry.first_delay)), Reason.UNKNOWN, rules
             )

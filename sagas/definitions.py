@@ -10,7 +10,7 @@ from sagas.config import engine
 from sagas.decisions import Guarantees, Rules
 from sagas.http import Http
 from sagas.models import Step
-from sagas.states import Call, NeedsPerson, Outcome, Reason, State, Verdict
+from sagas.states import Call, NeedsPerson, Outcome, Reason, Verdict
 
 # The service of steps that only write to our own database.
 LOCAL = "local"
@@ -131,4 +131,8 @@ def rules_of(step: Step) -> Rules:
 
 def rules_without_calls(step: Step) -> Rules:
     """For recording what is known of a step that `rules_of` turns down."""
-    return Rules(engine().retry, Guarantees(0), 0, moves_value=step.state == State.UNKNOWN)
+    try:
+        moves_value = action_of(step).moves_value
+    except NeedsPerson:
+        moves_value = True
+    return Rules(engine().retry, Guarantees(0), 0, moves_value)

@@ -1,9 +1,27 @@
 import pytest
 from django.contrib.auth.models import Group, User
+from django.db.backends.sqlite3.operations import DatabaseOperations
 
 from refunds.audit import breaches
 from sagas import clock
 from tests.world import World
+
+
+@pytest.fixture(autouse=True, scope="session")
+def flush_past_triggers():
+    """Between tests, SQLite's tables are emptied with DELETE, which the ledger refuses."""
+    flush = DatabaseOperations.execute_sql_flush
+
+    def without_triggers(self, statements):
+        with self.connection.cursor() as cursor:
+            cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
+            triggers = dict(cursor.fetchall())
+        drops = [f"DROP TRIGGER {name}" for name in triggers]
+        flush(self, [*drops, *statements, *triggers.values()])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DatabaseOperations, "execute_sql_flush", without_triggers)
+        yield
 
 
 @pytest.fixture

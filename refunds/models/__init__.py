@@ -1,5 +1,5 @@
 from refunds.models.orders import Cancellation, Cause, Order, PartialRefund, Stage
-from refunds.models.payments import OutsideRefund, Payment, Refund, Repayment
+from refunds.models.payments import OutsideRefund, Payment, Refund, RefundLimit, Repayment
 
 __all__ = [
     "Cancellation",
@@ -9,6 +9,7 @@ __all__ = [
     "PartialRefund",
     "Payment",
     "Refund",
+    "RefundLimit",
     "Repayment",
     "Stage",
 ]

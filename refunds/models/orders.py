@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from refunds.search_keys import SearchKey
 from sagas.models import Saga
 
 
@@ -31,10 +32,17 @@ class Order(models.Model):
     currency = models.CharField(_("currency"), max_length=3)
     customer_id = models.CharField(_("customer"), max_length=100, blank=True)
     customer_phone = models.CharField(_("customer's phone"), max_length=40, blank=True)
+    order_key = SearchKey(max_length=100, default="", editable=False)
+    customer_key = SearchKey(max_length=100, default="", editable=False)
+    phone_key = SearchKey(max_length=100, default="", editable=False)
 
     class Meta:
         verbose_name = _("order")
         verbose_name_plural = _("orders")
+        indexes = [
+            models.Index(fields=[key], name=key)
+            for key in ("order_key", "customer_key", "phone_key")
+        ]
         constraints = [models.UniqueConstraint(fields=["order_id"], name="order_id_is_unique")]
 
     def __str__(self) -> str:

@@ -5,13 +5,19 @@ from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
 from refunds.models.orders import Order
+from refunds.search_keys import SearchKey
 from sagas.models import Step
+
+
+def _when_set(field: str, name: str) -> models.Index:
+    return models.Index(fields=[field], condition=Q(**{f"{field}__isnull": False}), name=name)
 
 
 class Payment(models.Model):
     order = models.ForeignKey(Order, models.PROTECT, related_name="payments")
     provider = models.CharField(_("provider"), max_length=100)
     payment_id = models.CharField(_("payment"), max_length=100)
+    payment_key = SearchKey(max_length=100, default="", editable=False)
     label = models.CharField(_("label"), max_length=100, blank=True)
     amount = models.BigIntegerField(_("charged"))
     captured = models.BooleanField(_("captured"), default=True)
@@ -23,6 +29,7 @@ class Payment(models.Model):
     class Meta:
         verbose_name = _("payment")
         verbose_name_plural = _("payments")
+        indexes = [models.Index(fields=["payment_key"], name="payment_key")]
         constraints = [
             models.UniqueConstraint(fields=["payment_id", "provider"], name="payment_is_unique"),
             models.CheckConstraint(
@@ -61,6 +68,8 @@ class Refund(models.Model):
         verbose_name_plural = _("refunds")
         indexes = [
             models.Index(fields=["promised_at"], name="refund_promised"),
+            _when_set("paid_at", "refund_paid"),
+            _when_set("withdrawn_at", "refund_withdrawn"),
             models.Index(
                 fields=["due_by"], condition=Q(paid_at=None, withdrawn_at=None), name="refund_owed"
             ),
@@ -99,6 +108,7 @@ class Repayment(models.Model):
     provider = models.CharField(_("provider"), max_length=100, blank=True)
     # The provider's id for it, or the reference that a person recorded.
     provider_refund_id = models.CharField(_("refund id"), max_length=200, blank=True)
+    refund_key = SearchKey(max_length=100, default="", editable=False)
     bank_reference = models.CharField(_("bank's reference"), max_length=200, blank=True)
     amount = models.BigIntegerField(_("amount"))
     recorded_at = models.DateTimeField(_("recorded"))
@@ -106,7 +116,12 @@ class Repayment(models.Model):
     failed_at = models.DateTimeField(_("failed"), null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["provider_refund_id"], name="repayment_provider_id")]
+        indexes = [
+            models.Index(fields=["provider_refund_id"], name="repayment_provider_id"),
+            models.Index(fields=["refund_key"], name="refund_key"),
+            _when_set("paid_at", "repayment_paid"),
+            _when_set("failed_at", "repayment_failed"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["refund"],
@@ -142,3 +157,12 @@ class OutsideRefund(models.Model):
 
     def __str__(self) -> str:
         return self.provider_refund_id
+
+
+class RefundLimit(models.Model):
+    """A row to lock while a currency's hourly limit is checked."""
+
+    currency = models.CharField(max_length=3, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.currency

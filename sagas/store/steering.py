@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from sagas import wakeups
 from sagas.decisions import Progress, resumed
-from sagas.definitions import Report, StepPlan
+from sagas.definitions import Report, StepPlan, rules_without_calls
 from sagas.models import Saga, Service, Step
 from sagas.states import UNFINISHED, Call, Outcome, Reason, SagaState, State, Verdict
 from sagas.store.advancing import advance, close_finished
@@ -44,6 +44,12 @@ def lock(step_ids: Collection[int]) -> list[Step]:
     return list(steps.select_for_update())
 
 
+def lock_saga(saga_id: int) -> list[Step]:
+    """All steps of a saga. None can be added once it is locked."""
+    Saga.objects.select_for_update().get(pk=saga_id)
+    return list(Step.objects.filter(saga=saga_id).order_by("pk").select_for_update())
+
+
 def can_retry(step: Step) -> bool:
     # A step with neither a wake-up nor a reason is waiting for its turn in a sequence.
     return (
@@ -57,7 +63,7 @@ def can_retry(step: Step) -> bool:
 def can_check(step: Step) -> bool:
     """True where waking the step cannot lead to a send."""
     return (
-        step.state in (*UNFINISHED, State.DONE)
+        step.state in (State.UNKNOWN, State.ACCEPTED, State.DONE)
         and not step.calling
         and not step.progress.wants_sending
     )
@@ -68,9 +74,15 @@ def retry(steps: Sequence[Step], now: datetime) -> list[Step]:
 
     It cannot act twice: a send after an unknown outcome still needs a live key or a lookup.
     """
-    chosen = [step for step in steps if can_retry(step)]
-    _wake([(step, _restarted(step, now)) for step in chosen])
-    return chosen
+    return restart([step for step in steps if can_retry(step)], now)
+
+
+def restart(steps: list[Step], now: datetime) -> list[Step]:
+    """As `retry`, whatever reason the steps were parked for."""
+    for step in steps:
+        _require_no_send(step)
+    _wake([(step, _restarted(step, now)) for step in steps])
+    return steps
 
 
 def check(steps: Sequence[Step], now: datetime) -> list[Step]:
@@ -116,9 +128,8 @@ def settle(step: Step, call: Call, outcome: Outcome, now: datetime) -> None:
 def amend(step: Step, now: datetime, *, state: str | None = None, attention: str = "") -> None:
     """Sets a step's state and reason outright, for what was settled outside the saga."""
     _require_no_send(step)
-    write(
-        step, step.progress._replace(state=state or step.state, attention=attention, wake_at=None)
-    )
+    progress = step.progress._replace(state=state or step.state, attention=attention, wake_at=None)
+    write(step, progress._replace(finished_at=step.finished_at or now))
     advance([(step, None)], now)
     wakeups.announce()
 
@@ -130,23 +141,21 @@ def compensate_with(step: Step, plan: StepPlan, now: datetime) -> None:
     add_steps([build_step(plan, step.kind, now, compensates=step)])
 
 
-def withdraw(steps: Sequence[Step], now: datetime) -> list[Step]:
-    """Stops one whole saga, and returns the steps that were stopped before they had any effect."""
+def withdraw(steps: Sequence[Step], now: datetime) -> None:
+    """Stops one whole saga. What is done stays done."""
     for step in steps:
         _require_no_send(step)
-        if step.state in (State.UNKNOWN, State.ACCEPTED):
+        if step.state in (State.UNKNOWN, State.ACCEPTED) and rules_without_calls(step).moves_value:
             raise NotAllowed(_("A call may have gone through. Settle its outcome first."))
-    stopped = [step for step in steps if step.state == State.PENDING]
     writer = StepWriter()
     for step in steps:
-        state = State.SKIPPED if step in stopped else step.state
+        state = State.SKIPPED if step.state in UNFINISHED else step.state
         wake_at = step.wake_at if state == State.DONE else None
         writer.set(step, step.progress._replace(state=state, attention="", wake_at=wake_at))
     writer.save()
     saga = Saga.objects.filter(pk=steps[0].saga_id)
     saga.update(state=SagaState.RUNNING, closed_at=None)
     close_finished([steps[0].saga_id], SagaState.WITHDRAWN, now)
-    return stopped
 
 
 def pause(service: str, now: datetime) -> bool:

@@ -1,0 +1,246 @@
+"""Operations on a refund that cannot finish by itself."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Sum
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from refunds import repayments
+from refunds.acts.base import Json
+from refunds.acts.roles import APPROVE
+from refunds.models import Payment, Refund, Repayment
+from refunds.money import format_money
+from refunds.operations.base import StepOperation, had_no_effect, has_settled
+from refunds.operations.steps import is_disputable
+from refunds.providers.base import RemoteRefund, RemoteStatus
+from refunds.reasons import Need
+from refunds.refunding import is_refund, plan_wallet_refund
+from sagas import store
+from sagas.definitions import StepPlan
+from sagas.models import Step
+from sagas.states import Call, Outcome, Reason, State, Verdict
+from sagas.store import NotAllowed
+
+# Each has a way out of its own, which no other operation may bypass.
+HELD = (Need.RELEASE, Need.BANK_TRANSFER, Need.OUTSIDE_REFUND)
+
+
+class Position(NamedTuple):
+    """A refund step's place in its payment."""
+
+    refund: Refund
+    payment: Payment
+    owed: int
+    outside: int
+
+    @classmethod
+    def of(cls, step: Step) -> "Position":
+        refund = Refund.objects.select_related("payment").get(step=repayments.refund_step_id(step))
+        outside = refund.payment.outside_refunds.filter(failed=False).aggregate(sum=Sum("amount"))
+        return cls(refund, refund.payment, step.body["amount"], outside["sum"] or 0)
+
+    @property
+    def unreviewed(self) -> int:
+        return max(self.outside - self.payment.accounted_outside, 0)
+
+    @property
+    def most_still_owed(self) -> int:
+        """Any more would take the payment's refunds past what was charged."""
+        free = self.payment.amount - self.payment.promised - self.payment.accounted_outside
+        return max(min(self.owed, self.owed + free - self.unreviewed), 0)
+
+    @property
+    def least_still_owed(self) -> int:
+        return max(self.owed - self.unreviewed, 0)
+
+
+class RefundOperation(StepOperation):
+    def applies(self, step: Step, now: datetime) -> bool:
+        return is_refund(step) and step.is_open and self.fits(step, now)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        raise NotImplementedError
+
+    def lock(self, target: str) -> Step:
+        step = super().lock(target)
+        if is_refund(step):
+            Payment.objects.select_for_update().get(pk=Position.of(step).payment.pk)
+        return step
+
+    def facts(self, step: Step) -> Json:
+        if not is_refund(step):
+            return super().facts(step)
+        position = Position.of(step)
+        return super().facts(step) | {
+            "amount": position.owed,
+            "currency": position.refund.currency,
+            "outside_amount": position.outside,
+        }
+
+    def needs_approval(self, step: Step, params: Json) -> bool:
+        return True
+
+
+class Release(RefundOperation):
+    name = "release"
+    label = _("Release the refund")
+    help = _("It is past a refund limit. Releasing it sends it.")
+    permission = APPROVE
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return step.attention == Need.RELEASE
+
+    def needs_approval(self, step: Step, params: Json) -> bool:
+        return False
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        store.send_again(step, now)
+
+
+class WasPaid(RefundOperation):
+    name = "was_paid"
+    label = _("It was paid")
+    help = _("You have seen the refund at the provider, or made it there. Give its id.")
+    asks = ("reference",)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        # One that is still being retried could be paid again while the approval waits.
+        is_stopped = step.state == State.ACCEPTED or step.attention not in ("", Reason.BLOCKED)
+        return is_stopped and step.attention not in HELD
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        reference = params["reference"].strip()
+        remote = RemoteRefund(
+            # An accepted refund already has its id.
+            id="" if step.state == State.ACCEPTED else reference,
+            reference=step.key,
+            amount=step.body["amount"],
+            currency=step.body["currency"],
+            status=RemoteStatus.SUCCEEDED,
+        )
+        store.settle(step, Call.PERSON, Outcome(Verdict.DONE, detail=reference, data=remote), now)
+
+
+class SendRemainder(RefundOperation):
+    name = "send_remainder"
+    label = _("Send the remainder")
+    help = _("Say how much we still owe after the other refund. Zero closes ours as paid by it.")
+    asks = ("amount",)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        if step.attention in ("", Need.RELEASE, Need.BANK_TRANSFER) or step.state == State.ACCEPTED:
+            return False
+        is_affected = step.attention == Need.OUTSIDE_REFUND or Position.of(step).unreviewed > 0
+        return is_affected and has_settled(step, now)
+
+    def check(self, step: Step, params: Json, now: datetime) -> None:
+        super().check(step, params, now)
+        position, amount = Position.of(step), params.get("amount")
+        least, most = position.least_still_owed, position.most_still_owed
+        if not (isinstance(amount, int) and least <= amount <= most):
+            currency = position.refund.currency
+            raise NotAllowed(
+                gettext("Give an amount from %(least)s to %(most)s.")
+                % {"least": format_money(least, currency), "most": format_money(most, currency)}
+            )
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        refund, payment, owed, outside = Position.of(step)
+        if covered := owed - params["amount"]:
+            repayments.add_paid(refund, Repayment.Method.SOMEONE_ELSE, covered, "", now)
+        payment.promised -= covered
+        reviewed = max(outside, payment.accounted_outside)
+        payment.accounted_outside = min(reviewed, payment.amount - payment.promised)
+        payment.save()
+        if params["amount"]:
+            store.send_again(step, now, step.body | {"amount": params["amount"]})
+        else:
+            _close_as_paid(step, refund, now)
+
+
+class HoldForBankTransfer(RefundOperation):
+    name = "hold_for_bank_transfer"
+    label = _("Pay by bank transfer")
+    help = _("Stops all sends, so that the transfer is the only payment. Then make the transfer.")
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return _may_pay_another_way(step)
+
+    def needs_approval(self, step: Step, params: Json) -> bool:
+        return False
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        store.park(step, Need.BANK_TRANSFER)
+
+
+class NotPaidHold(RefundOperation):
+    name = "not_paid_hold"
+    label = _("It was not paid; pay by bank transfer")
+    help = _("You have seen at the provider that nothing was paid. Stops all sends.")
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return is_disputable(step, now) and not Position.of(step).unreviewed
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        repayments.write_off_pending(step, now)
+        store.send_again(step, now)
+        store.park(step, Need.BANK_TRANSFER)
+
+
+class RecordBankTransfer(RefundOperation):
+    name = "record_bank_transfer"
+    label = _("Record the bank transfer")
+    help = _("The transfer has been made. Give the bank's reference.")
+    asks = ("reference",)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return step.attention == Need.BANK_TRANSFER
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        refund, _, owed, _ = Position.of(step)
+        method = Repayment.Method.BANK_TRANSFER
+        repayments.add_paid(refund, method, owed, params["reference"].strip(), now)
+        _close_as_paid(step, refund, now)
+
+
+class ReleaseHold(RefundOperation):
+    name = "release_hold"
+    label = _("No transfer was made; go back to the provider")
+    help = _("Lifts the hold, and sends the refund through the provider.")
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return step.attention == Need.BANK_TRANSFER
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        store.send_again(step, now)
+
+
+class RefundToWallet(RefundOperation):
+    name = "refund_to_wallet"
+    label = _("Refund to the wallet")
+    help = _("Only with the customer's consent. Record how and when they gave it.")
+    asks = ("consent",)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return _may_pay_another_way(step) and self.plan(step) is not None
+
+    def plan(self, step: Step) -> StepPlan | None:
+        if step.compensates_id:
+            return None
+        return plan_wallet_refund(step, Position.of(step).payment.order.customer_id)
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        plan = self.plan(step)
+        assert plan, "checked under the same lock"
+        store.compensate_with(step, plan, now)
+
+
+def _may_pay_another_way(step: Step) -> bool:
+    return had_no_effect(step) and step.attention not in HELD and not Position.of(step).unreviewed
+
+
+def _close_as_paid(step: Step, refund: Refund, now: datetime) -> None:
+    repayments.set_status([refund.pk], Refund.Status.PAID, now)
+    store.amend(step, now, state=State.COMPENSATED)
