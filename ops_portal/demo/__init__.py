@@ -1,0 +1,1 @@
+"""The demo: a whole installation in a temporary home, against the sandbox."""
