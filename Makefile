@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes
 
-.PHONY: install install-dev demo test chaos browser lint lock
+.PHONY: install install-dev demo test chaos browser bench lint lock
 
 install: $(VENV)/.base
 install-dev: $(VENV)/.dev
@@ -27,6 +27,10 @@ chaos: install
 browser: install-dev
 	$(BIN)/python -m pytest tests/browser
 
+# Needs DATABASE_URL: a PostgreSQL server on which it may create databases.
+bench: $(VENV)/.bench
+	$(BIN)/python -m tests.benchmarks
+
 lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -39,3 +43,4 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hash
 lock:
 	$(LOCK) --group dev --output-file requirements/dev.txt
 	$(LOCK) --group test --constraints requirements/dev.txt --output-file requirements/base.txt
+	$(LOCK) --group test --group bench --constraints requirements/dev.txt --output-file requirements/bench.txt

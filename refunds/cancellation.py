@@ -9,7 +9,7 @@ from refunds.compensation import accruing
 from refunds.config import COMPANY_SERVICES, Service, business
 from refunds.models import Cancellation, Stage
 from refunds.reasons import Need
-from refunds.refunding import RefundPayment, RefundToWallet
+from refunds.refunding import REFUND_STEP
 from refunds.requests import CancellationRequest
 from refunds.services import ServiceCall
 from sagas.definitions import LOCAL, Compensation, Definition, Report, SagaPlan, StepPlan, register
@@ -112,7 +112,7 @@ CANCELLATION = register(
         "cancellation",
         [
             (CancelOrder(), HoldAccruals()),
-            (RefundPayment(), RefundToWallet()),
+            REFUND_STEP,
             (StopKitchen(), PayForFood()),
             (ReleaseCourier(), PayCourier()),
             (RestoreBenefits(), IssueVoucher()),
@@ -122,12 +122,15 @@ CANCELLATION = register(
 
 
 def plan(
-    request: CancellationRequest, refunds: list[StepPlan], promise: dict[str, Any], withdrawn: int
+    request: CancellationRequest,
+    refunds: list[StepPlan],
+    promise: dict[str, Any],
+    withdrawn: list[Cancellation],
 ) -> SagaPlan:
-    """The saga for a request. `withdrawn` counts the order's earlier, mistaken cancellations."""
+    """The saga for a request. `withdrawn` are the order's earlier, mistaken cancellations."""
 
     def step(name: str, service: str, needed: object = True, **fields: Any) -> StepPlan:
-        key = derive_key(request.order_id, CANCELLATION.kind, withdrawn, name)
+        key = derive_key(request.order_id, CANCELLATION.kind, len(withdrawn), name)
         if not needed or business().is_disabled(service):
             return StepPlan(name, service, key, {}, skipped=True)
         return StepPlan(name, service, key, request.body(**fields))
@@ -147,7 +150,7 @@ def plan(
         step(
             "campaign",
             "campaign",
-            request.benefits,
+            request.benefits and not _gave_benefits_back(withdrawn),
             customer_id=request.customer_id,
             currency=request.currency,
             benefits=[vars(benefit) for benefit in request.benefits],
@@ -160,6 +163,17 @@ def stage_on_trust(request: CancellationRequest) -> str:
     """The request's own stage, where the company tells its kitchens itself."""
     trusted = business().is_disabled(request.restaurant_service) and request.stage in STAGES
     return request.stage if trusted else ""
+
+
+def _gave_benefits_back(withdrawn: list[Cancellation]) -> bool:
+    return (
+        bool(withdrawn)
+        and Step.objects.filter(
+            saga__in=[each.saga_id for each in withdrawn],
+            name=RestoreBenefits.name,
+            state__in=[State.DONE, State.COMPENSATED],
+        ).exists()
+    )
 
 
 def _follow_up(step: Step, name: str, service: str, body: dict[str, Any]) -> StepPlan:

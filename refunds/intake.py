@@ -90,7 +90,7 @@ def _cancel(request: CancellationRequest, books: Books) -> Acceptance:
         courier_fee=request.courier_fee,
         stage=cancellation.stage_on_trust(request),
     )
-    books.add(request, record, cancellation.plan(request, steps, promise, len(earlier)))
+    books.add(request, record, cancellation.plan(request, steps, promise, earlier))
     return Acceptance.NEW
 
 

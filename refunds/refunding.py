@@ -120,3 +120,7 @@ def plan_wallet_refund(step: Step, customer_id: str) -> StepPlan | None:
         return None
     key = derive_key(step.key, RefundToWallet.name)
     return StepPlan(RefundToWallet.name, wallet, key, step.body | {"customer_id": customer_id})
+
+
+# Shared by every kind of saga that refunds, so that a batch reaches `interpret` whole.
+REFUND_STEP = (RefundPayment(), RefundToWallet())

@@ -36,7 +36,7 @@ class Limits(Section):
 
     timeout: Seconds = 10
     max_in_flight: Count = 50
-    rate: Annotated[float, Field(ge=0.001, le=1_000_000)] | None = None
+    rate: Annotated[float, Field(ge=0.1, le=1_000_000)] | None = None
 
 
 @dataclass(frozen=True)

@@ -210,8 +210,8 @@ def _unprotected(step: Progress, rules: Rules, now: datetime) -> bool:
 
 
 def _key_is_live(step: Progress, rules: Rules, now: datetime) -> bool:
-    age = _age(step.key_used_at or now, now)
-    return not step.key_spent and age < rules.guarantees.key_protects_for
+    age = _age(step.key_used_at or now, now)  # Negative if the clock has been set back.
+    return not step.key_spent and 0 <= age < rules.guarantees.key_protects_for
 
 
 def settled_at(step: Progress, rules: Rules) -> datetime | None:

@@ -114,7 +114,9 @@ class Step(models.Model):
         verbose_name = _("step")
         verbose_name_plural = _("steps")
         indexes = [
-            models.Index(fields=["service", "wake_at"], condition=SCHEDULED, name="step_scheduled"),
+            models.Index(
+                fields=["service", "wake_at", "id"], condition=SCHEDULED, name="step_scheduled"
+            ),
             models.Index(fields=["service"], condition=LEASED, name="step_leased"),
             models.Index(fields=["service"], condition=NEEDS_PERSON, name="step_needs_person"),
         ]

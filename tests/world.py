@@ -15,6 +15,7 @@ from ops_portal.config import Config
 from ops_portal.sandbox import Sandbox
 from ops_portal.sandbox.wire import Request
 from refunds.api.models import ApiKey, Scope
+from sagas import store
 from sagas.caller import make_call
 from sagas.http import Reply
 from sagas.models import Step
@@ -161,6 +162,16 @@ class World:
         """Replaces the worker. Its calls in flight have been made, and are never recorded."""
         self.calls = SimulatedCalls(self)
         self.runner = Runner(self.calls)
+
+    def pause(self, service):
+        store.pause(service, self.now)
+
+    def unpause(self, service):
+        store.unpause(service, self.now)
+
+    def skip(self, seconds):
+        """Lets time pass with no worker."""
+        self.now += timedelta(seconds=seconds)
 
     def run(self, seconds=5):
         """Works for that long, jumping from one event to the next."""

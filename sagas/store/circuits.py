@@ -23,7 +23,7 @@ def pick_probe(service: Service, now: datetime) -> list[Step]:
     """The step whose last failure is oldest, so that one bad order cannot hold the circuit open."""
     if service.probe_at and service.probe_at > now:
         return []
-    due = SCHEDULED & Q(wake_at__lte=now) & Q(attention__in=["", Reason.BLOCKED])
+    due = SCHEDULED & Q(wake_at__lte=now)
     candidates = Step.objects.filter(due | _parked_by_outage(service), service=service.name)
     step = (
         candidates.filter(lease_token=None)

@@ -118,7 +118,9 @@ class _Batch:
         if service.circuit_is_open:
             return [] if in_flight else circuits.pick_probe(service, self.now)
         due = Step.objects.filter(SCHEDULED, service=service.name, wake_at__lte=self.now)
-        return list(due.order_by("wake_at").select_for_update(skip_locked=True)[:room])
+        # A batch shares one wake-up. Without the id, PostgreSQL would put a step that has just
+        # been looked up behind the rest, and its lookup would be stale when its turn came again.
+        return list(due.order_by("wake_at", "pk").select_for_update(skip_locked=True)[:room])
 
     def take_slot(self, service: Service, limits: Limits) -> float:
         if not limits.rate:

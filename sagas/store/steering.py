@@ -82,6 +82,7 @@ def restart(steps: list[Step], now: datetime) -> list[Step]:
     for step in steps:
         _require_no_send(step)
     _wake([(step, _restarted(step, now)) for step in steps])
+    _probe_now({step.service for step in steps}, now)
     return steps
 
 
@@ -166,10 +167,17 @@ def pause(service: str, now: datetime) -> bool:
 
 def unpause(service: str, now: datetime) -> bool:
     """Lets calls go on, and probes at once if the circuit is open. False if it was not paused."""
-    services = Service.objects.filter(name=service)
-    services.filter(failing_since__isnull=False).update(probe_at=now)
+    _probe_now({service}, now)
     wakeups.announce()
-    return bool(services.filter(paused_at__isnull=False).update(paused_at=None))
+    return bool(
+        Service.objects.filter(name=service, paused_at__isnull=False).update(paused_at=None)
+    )
+
+
+def _probe_now(services: Collection[str], now: datetime) -> None:
+    """People act when they know that a service is back, which its circuit has yet to find out."""
+    down = Service.objects.filter(name__in=services, failing_since__isnull=False)
+    Service.objects.filter(pk__in=down.select_for_update(skip_locked=True)).update(probe_at=now)
 
 
 def _restarted(step: Step, now: datetime) -> Progress:

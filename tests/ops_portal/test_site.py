@@ -1,5 +1,8 @@
+import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -37,3 +40,16 @@ def test_of_racing_refunds_only_those_that_fit_are_paid(site, known_order):
     assert post_at_once(site, "refunds", racing) == {202: 1, 409: 7}
     eventually(lambda: site.status(order_id)["state"] == "completed")
     assert sum(site.record.paid(f"pay-{order_id}")) == 60 + known_order
+
+
+def test_a_chunked_body_and_an_awkward_id_survive_the_real_server(site):
+    order_id = "İzmir/#1 100%"
+    body = json.dumps(cancellation(order_id)).encode()
+    with closing(HTTPConnection(site.url.removeprefix("http://"))) as connection:
+        chunks = iter([body[:50], body[50:]])
+        connection.request(
+            "POST", "/api/v1/cancellations", chunks, {"Authorization": f"Bearer {site.key}"}
+        )
+        assert connection.getresponse().status == 202
+    eventually(lambda: site.status(order_id)["state"] == "completed")
+    assert site.record.paid(f"pay-{order_id}") == [45500]
