@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, PlainValidator, SecretStr, ValidationError, model_validator
+from pydantic import BaseModel, Field, PlainValidator, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from ops_portal.site_config import Site
+from ops_portal.site_config import Oidc, Site
 from refunds import providers as adapters
 from refunds.config import Business, Refunds, Service
+from refunds.events.config import SERVICE_PREFIX, Destination
 from refunds.providers.base import Provider
 from sagas.config import Circuit, Engine, Retry
 
@@ -34,11 +35,13 @@ class Config(BaseSettings):
     )
 
     site: Site = Site()
+    oidc: Oidc | None = None
     retry: Retry = Retry()
     circuit: Circuit = Circuit()
     refunds: Refunds = Refunds()
     services: dict[str, Service] = {}
     providers: dict[str, Annotated[Provider, PlainValidator(adapters.load)]] = {}
+    events: dict[Annotated[str, Field(pattern=r"^[\w-]{1,50}$")], Destination] = {}
 
     @classmethod
     def settings_customise_sources(
@@ -55,13 +58,17 @@ class Config(BaseSettings):
     def names_agree(self) -> Self:
         if shared := sorted(self.services.keys() & self.providers.keys()):
             raise ValueError(f"{shared[0]} names both a service and a provider")
+        if any(name.startswith(SERVICE_PREFIX) for name in (*self.services, *self.providers)):
+            raise ValueError(f"names that begin with {SERVICE_PREFIX} are kept for events")
         if self.refunds.wallet_provider not in (None, *self.providers):
             raise ValueError("refunds.wallet_provider names no provider")
         return self
 
     def engine(self) -> Engine:
         secrets = tuple(text for text in _secrets(self) if len(text) >= SHORTEST_SECRET)
-        return Engine(self.retry, self.circuit, {**self.services, **self.providers}, secrets)
+        destinations = {SERVICE_PREFIX + name: each for name, each in self.events.items()}
+        called = {**self.services, **self.providers, **destinations}
+        return Engine(self.retry, self.circuit, called, secrets)
 
     def business(self) -> Business:
         return Business(self.refunds, self.services, self.providers)

@@ -1,5 +1,6 @@
 """Django's settings. What an installation may change is in `ops_portal.config`."""
 
+from datetime import timedelta
 from pathlib import Path
 
 from ops_portal import config, home
@@ -15,6 +16,17 @@ REFUNDS = CONFIG.business()
 SECRET_KEY = home.secret_key(HOME)
 DEBUG = False
 ALLOWED_HOSTS = SITE.hosts
+PUBLIC_URL = SITE.public_url
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+
+if SITE.is_https:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
+    # A program has sent its key before it could be redirected, and may not repeat a POST.
+    SECURE_REDIRECT_EXEMPT = ["^api/v1/", "^webhooks/", "^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -30,8 +42,18 @@ CONTENT_SECURITY_POLICY = {
 DATABASES = {"default": home.database(HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+CACHES = {
+    # Used and wrong one-time codes, which every web process must know of.
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "ops_portal_cache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    },
+    "process": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+}
+
 INSTALLED_APPS = [
-    "ops_portal",
+    "ops_portal.apps.PortalConfig",
     "sagas",
     "refunds",
     "refunds.acts",
@@ -47,6 +69,12 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "axes",
     "django_q",
     "rest_framework",
     "rest_framework_api_key",
@@ -55,6 +83,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "ops_portal.monitoring.health.answer_probes",
+    "ops_portal.monitoring.logs.trace_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -65,7 +95,44 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "ops_portal.signin.second_factor.RequireSecondFactor",
+    "axes.middleware.AxesMiddleware",
 ]
+
+AUTHENTICATION_BACKENDS = [
+    "ops_portal.signin.passwords.LockOut",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 12},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "admin:index"
+SESSION_COOKIE_AGE = round(SITE.session_lifetime)
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# Never the address alone: behind a proxy, everyone has the same one.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "signin/locked_out.html"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_VERBOSE = False
+
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_RATE_LIMITS = {"login_failed": "5/15m/key"}  # One-time codes.
+MFA_ADAPTER = "ops_portal.signin.second_factor.SealedSecrets"
+MFA_TOTP_ISSUER = "Ops Portal"
+MFA_TOTP_TOLERANCE = 1  # One period each way, for a slow hand or a skewed host.
+SOCIALACCOUNT_ADAPTER = "ops_portal.signin.oidc.CompanyAccounts"
+# A link, because the policy's form-action would stop a form's redirect to the identity provider.
+SOCIALACCOUNT_LOGIN_ON_GET = True
 
 ROOT_URLCONF = "ops_portal.urls"
 
@@ -99,6 +166,7 @@ USE_TZ = True
 Q_CLUSTER = {
     "name": "ops",
     "orm": "default",
+    "cache": "process",  # It saves statistics there twice a second.
     "broker_class": "sagas.broker.DrainBroker",
     "workers": 2,
     "queue_limit": 2,
@@ -135,7 +203,17 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "json": {
+            "()": "ops_portal.monitoring.logs.json_formatter",
+            "secrets": [*SAGAS.secrets, SECRET_KEY, DATABASES["default"].get("PASSWORD", "")],
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Libraries stay at warnings: below that, some of them log whole requests.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        **{name: {"level": SITE.log_level.upper()} for name in ("ops_portal", "refunds", "sagas")},
+        "django": {"handlers": [], "level": "WARNING"},
+    },
 }

@@ -1,0 +1,1 @@
+"""What on-call sees: probes, metrics and logs."""

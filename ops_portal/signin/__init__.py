@@ -1,0 +1,1 @@
+"""Signing in: a password with a second factor, or the company's identity provider."""
