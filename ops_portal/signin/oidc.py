@@ -7,13 +7,15 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
 from allauth.socialaccount.providers.base import AuthProcess
+from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import Group, User
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
+from requests import RequestException
 
 from refunds.acts.roles import ROLES
 
@@ -21,8 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 class CompanyAccounts(DefaultSocialAccountAdapter):  # type: ignore[misc]
-    def list_apps(self, request: HttpRequest, *args: Any, **kwargs: Any) -> list[SocialApp]:
-        if not (oidc := settings.CONFIG.oidc):
+    def list_apps(self, request: HttpRequest, provider: str = "", **kwargs: Any) -> list[SocialApp]:
+        if not (oidc := settings.CONFIG.oidc) or provider not in ("", None, "company"):
             return []
         app = SocialApp(
             provider="openid_connect",
@@ -55,8 +57,16 @@ class CompanyAccounts(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, error: str = "", **details: Any
     ) -> None:
-        logger.warning("Company sign-in failed: %s %s", error, details.get("exception") or "")
-        raise _turn_away(request, _("Signing in with your company account did not work."))
+        raise _failure(request, details.get("exception") or error)
+
+
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    """allauth's view, which answers 500 when the identity provider is down."""
+    try:
+        response: HttpResponse = views.login(request, provider_id)
+    except RequestException as error:
+        raise _failure(request, error) from None
+    return response
 
 
 def _roles_of(sociallogin: SocialLogin) -> list[str]:
@@ -70,6 +80,11 @@ def _roles_of(sociallogin: SocialLogin) -> list[str]:
 def _set_roles(user: User, roles: list[str]) -> None:
     others = user.groups.exclude(name__in=ROLES)
     user.groups.set([*others, *Group.objects.filter(name__in=roles)])
+
+
+def _failure(request: HttpRequest, error: object) -> Exception:
+    logger.warning("Company sign-in failed: %s", error)
+    return _turn_away(request, _("Signing in with your company account did not work."))
 
 
 def _turn_away(request: HttpRequest, why: str) -> Exception:

@@ -19,7 +19,7 @@ class SignIn(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(**kwargs) | {
-            **admin.site.each_context(self.request),
+            "site_title": admin.site.site_title,
             "title": _("Log in"),
             "app_path": self.request.get_full_path(),
             "username": self.request.user.get_username(),

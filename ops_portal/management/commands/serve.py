@@ -5,6 +5,16 @@ from django.core.management.base import BaseCommand, CommandParser
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
+
+
+class SiteLogger(Logger):  # type: ignore[misc]
+    """Sends gunicorn's own lines through the site's JSON log."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -36,5 +46,6 @@ class Command(BaseCommand):
             threads=4,  # Each keeps a database connection.
             preload_app=True,
             graceful_timeout=10,
+            logger_class=SiteLogger,
             control_socket_disable=True,
         ).run()
