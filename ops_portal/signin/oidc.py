@@ -71,6 +71,7 @@ def start(request: HttpRequest, provider_id: str) -> HttpResponse:
 
 def _roles_of(sociallogin: SocialLogin) -> list[str]:
     oidc, received = settings.CONFIG.oidc, sociallogin.account.extra_data
+    assert oidc
     # Providers differ in which of the two carries the groups.
     claims = received.get("id_token", {}) | received.get("userinfo", {})
     groups = claims.get(oidc.groups_claim)

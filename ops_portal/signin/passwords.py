@@ -34,7 +34,7 @@ class SignIn(LoginView):
         return response
 
 
-class LockOut(AxesStandaloneBackend):  # type: ignore[misc]
+class LockOut(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
         # django-axes raises without a request, as when a script checks a password.
         if request is not None:
