@@ -8,7 +8,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from refunds import reasons
-from refunds.acts.base import Json
+from refunds.acts.base import Json, registry
+from refunds.acts.models import Act
 from refunds.models import Cause, Stage
 from refunds.money import format_money
 from sagas.states import SagaState, State
@@ -28,8 +29,8 @@ def one_of(*choices: Iterable[tuple[Any, Any]]) -> Show:
     return lambda value, currency: labels.get(value, value)
 
 
-def how_many(value: list[Any], currency: str) -> int:
-    return len(value)
+def how_many(value: Any, currency: str) -> object:
+    return len(value) if isinstance(value, list) else plain(value, currency)
 
 
 def plain(value: Any, currency: str) -> object:
@@ -47,13 +48,20 @@ def plain(value: Any, currency: str) -> object:
 FIELDS: dict[str, tuple[str | Promise, Show]] = {
     "amount": (_("Amount"), money),
     "attention": (_("Needs a person because"), lambda value, currency: reasons.describe(value)),
+    "attempts": (_("Attempts"), plain),
     "cause": (_("Cause"), one_of(Cause.choices)),
     "consent": (_("Customer's consent"), plain),
+    "open": (_("Still open"), plain),
+    "outside_amount": (_("Refunded by others"), money),
     "reference": (_("Reference"), plain),
+    "refused": (_("Not withdrawn"), how_many),
+    "remaining_amount": (_("Not yet refunded"), money),
+    "request_id": (_("Request"), plain),
     "sagas": (_("Sagas"), how_many),
     "stage": (_("Kitchen's stage"), one_of(Stage.choices)),
     "state": (_("State"), one_of(SagaState.choices, State.choices)),
     "steps": (_("Steps"), how_many),
+    "withdrawn": (_("Withdrawn"), how_many),
 }
 
 
@@ -65,6 +73,25 @@ def describe(values: Json, currency: str = "") -> list[Row]:
         for name, value in values.items()
         if name != "currency" and value not in (None, "", [], {})
     ]
+
+
+def label_of(act: Act) -> str:
+    operation = registry.get(act.operation)
+    return str(operation.label) if operation else act.operation
+
+
+def currency_of(act: Act) -> str:
+    return str(act.params.get("currency") or act.facts.get("currency") or "")
+
+
+def describe_params(act: Act) -> list[Row]:
+    return describe(act.params, currency_of(act))
+
+
+def describe_result(act: Act) -> list[Row]:
+    if act.state == Act.State.VOID:
+        return describe_changes(act.result.get("changes", {}), currency_of(act))
+    return describe(act.result, currency_of(act))
 
 
 def describe_changes(changes: dict[str, Any], currency: str = "") -> list[Row]:

@@ -43,12 +43,23 @@ def parse_amount(text: str, currency: str) -> int:
 
 
 class MoneyField(forms.Field):
-    """Cleans to minor units, above zero unless `signed`. Its initial value is in minor units."""
+    """Cleans to minor units, by default above zero. Its initial value is in minor units too."""
 
     def __init__(
-        self, currency: str, *, signed: bool = False, limit: int = MAX_AMOUNT, **kwargs: Any
+        self,
+        currency: str,
+        *,
+        signed: bool = False,
+        allow_zero: bool = False,
+        limit: int = MAX_AMOUNT,
+        **kwargs: Any,
     ) -> None:
-        self.currency, self.signed, self.limit = currency, signed, limit
+        self.currency, self.signed, self.allow_zero, self.limit = (
+            currency,
+            signed,
+            allow_zero,
+            limit,
+        )
         kwargs.setdefault("label", _("Amount (%(currency)s)") % {"currency": currency})
         attrs = {"inputmode": "text" if signed else "decimal", "autocomplete": "off"}
         super().__init__(widget=forms.TextInput(attrs), **kwargs)
@@ -65,9 +76,10 @@ class MoneyField(forms.Field):
             return None
         amount = parse_amount(text.removeprefix("-"), self.currency)
         negative = text.startswith("-")
-        if amount == 0 or (negative and not self.signed):
-            message = _("The amount cannot be zero.") if self.signed else _("Give more than zero.")
-            raise forms.ValidationError(message, code="too_small")
+        if negative and not self.signed:
+            raise forms.ValidationError(_("The amount cannot be negative."), code="too_small")
+        if amount == 0 and not self.allow_zero:
+            raise forms.ValidationError(_("The amount cannot be zero."), code="too_small")
         if amount > self.limit:
             raise forms.ValidationError(
                 _("The most that is possible here is %(limit)s."),

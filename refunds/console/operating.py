@@ -90,6 +90,9 @@ class OperationView(FormView):  # type: ignore[type-arg]
     def get_done_url(self, act: Act) -> str:
         return self.get_back_url()
 
+    def acted(self, act: Act) -> None:
+        """Called once the act is on record, and again after a double click."""
+
     def extra_fields(self) -> dict[str, forms.Field]:
         return {}
 
@@ -99,12 +102,13 @@ class OperationView(FormView):  # type: ignore[type-arg]
 
     @cached_property
     def sight(self) -> Sight:
-        with transaction.atomic():
-            try:
-                target = self.operation.lock(self.get_target())
-            except ObjectDoesNotExist:
-                raise Http404 from None
-            return Sight(target, self.operation.subject(target)[0], self.operation.facts(target))
+        operation = self.operation
+        try:
+            with transaction.atomic():
+                target = operation.lock(self.get_target())
+                return Sight(target, operation.subject(target)[0], operation.facts(target))
+        except ObjectDoesNotExist:
+            raise Http404 from None
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not request.user.has_perm(self.operation.permission):
@@ -122,6 +126,7 @@ class OperationView(FormView):  # type: ignore[type-arg]
         form = super().get_form(form_class)
         form.fields.update(self.extra_fields())
         form.order_fields([name for name in form.fields if name != "reason"])
+        form.visible_fields()[0].field.widget.attrs["autofocus"] = True
         return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -155,6 +160,7 @@ class OperationView(FormView):  # type: ignore[type-arg]
             form.add_error(None, str(refusal))
             return self.form_invalid(form)
 
+        self.acted(act)
         if act.state == Act.State.WAITING:
             message = _("%(act)s: waiting for a second person's approval.")
         else:

@@ -59,7 +59,7 @@ def visit(browser, site):
 
     def note(message):
         if "Content Security Policy" in message.text:
-            errors.append(message.text)
+            errors.append((message.location["url"], message.location["lineNumber"], message.text))
 
     def sign_in(login, **options):
         contexts.append(browser.new_context(base_url=site.url, **options))
@@ -79,13 +79,17 @@ def visit(browser, site):
     assert errors == []
 
 
-def assert_accessible(page):
-    """axe finds nothing serious, and the page does not scroll sideways."""
+def faults(page):
+    """Whatever axe finds serious, and scrolling sideways."""
     violations = Axe().run(page).response["violations"]
-    serious = [
+    found = [
         (each["id"], [node["html"] for node in each["nodes"]][:3])
         for each in violations
         if each["impact"] in ("serious", "critical")
     ]
-    assert serious == [], page.url
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+    too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return found + ["wider than the screen"] * too_wide
+
+
+def assert_accessible(page):
+    assert faults(page) == [], page.url
