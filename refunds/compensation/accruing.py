@@ -6,9 +6,10 @@ stage adds only the difference.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Max, Sum
+from django.db.models import Max, QuerySet, Sum
 
 from refunds.compensation.models import Accrual, Payee
 from refunds.compensation.policy import Policy
@@ -38,12 +39,54 @@ def accrue_couriers(saga_ids: Collection[int], now: datetime) -> None:
 def reverse_all(cancellation: Cancellation, now: datetime) -> None:
     """Brings every payee's total for a withdrawn cancellation back to zero."""
     for payee in Payee:
-        entries = list(cancellation.accruals.filter(payee=payee).order_by("number"))
-        if total := sum(entry.amount for entry in entries):
-            reversal = entries[-1]
-            reversal.pk, reversal.rule, reversal.percent = None, None, 0
-            reversal.number, reversal.amount, reversal.recorded_at = len(entries) + 1, -total, now
-            reversal.save(force_insert=True)
+        Account(cancellation, payee).reverse(now)
+
+
+@dataclass(frozen=True)
+class Account:
+    """One payee's entries for one cancellation."""
+
+    cancellation: Cancellation
+    payee: Payee
+
+    @property
+    def payee_id(self) -> str:
+        return str(getattr(self.cancellation, COLUMNS[self.payee][0]))
+
+    @property
+    def base(self) -> int:
+        return int(getattr(self.cancellation, COLUMNS[self.payee][1]))
+
+    @property
+    def currency(self) -> str:
+        return self.cancellation.order.currency
+
+    @property
+    def entries(self) -> QuerySet[Accrual]:
+        return self.cancellation.accruals.filter(payee=self.payee).order_by("number")
+
+    @property
+    def total(self) -> int:
+        return sum(self.entries.values_list("amount", flat=True))
+
+    def add(self, kind: Accrual.Kind, amount: int, now: datetime) -> Accrual:
+        """An entry that no rule made."""
+        return self.cancellation.accruals.create(
+            payee=self.payee,
+            payee_id=self.payee_id,
+            number=self.entries.count() + 1,
+            kind=kind,
+            amount=amount,
+            currency=self.currency,
+            recorded_at=now,
+            stage=self.cancellation.stage if self.payee == Payee.RESTAURANT else "",
+            cause=self.cancellation.cause,
+            base=self.base,
+        )
+
+    def reverse(self, now: datetime) -> Accrual | None:
+        total = self.total
+        return self.add(Accrual.Kind.REVERSAL, -total, now) if total else None
 
 
 def _accrue(payee: Payee, stages: Mapping[int, str], now: datetime) -> None:
@@ -62,6 +105,7 @@ def _accrue(payee: Payee, stages: Mapping[int, str], now: datetime) -> None:
     new = []
     for pk, saga_id, cause, cancelled_at, currency, payee_id, base in orders:
         rule = policy.rule(payee_id, stages[saga_id], cause, cancelled_at)
+        assert rule.percent is not None
         number, total = so_far.get(pk, (0, 0))
         if difference := percent_of(base, rule.percent) - total:
             new.append(

@@ -5,9 +5,13 @@ from django.utils.translation import gettext_lazy as _
 
 class CompensationConfig(AppConfig):
     name = "refunds.compensation"
-    verbose_name = _("Compensation")
+    verbose_name = _("Finance")
 
     def ready(self) -> None:
-        from refunds.compensation.policy import install_default_policy
+        import refunds.audit
+        from refunds.compensation import audit, paying, policy
+        from sagas.signals import sagas_closed
 
-        post_migrate.connect(install_default_policy, sender=self)
+        post_migrate.connect(policy.install_default_policy, sender=self)
+        sagas_closed.connect(paying.on_sagas_closed)
+        refunds.audit.CHECKS.extend(audit.CHECKS)

@@ -50,6 +50,9 @@ class Policy:
 
     def rule(self, payee_id: str, stage: str, cause: str, cancelled_at: datetime) -> Rule:
         """The one in force when the order was cancelled. The payee's own comes first."""
-        candidates = self.rules[payee_id, stage, cause] + self.rules["", stage, cause]
-        rule: Rule = next(rule for rule in candidates if rule.starts_at <= cancelled_at)
+        in_force = (
+            next((r for r in self.rules[whose, stage, cause] if r.starts_at <= cancelled_at), None)
+            for whose in (payee_id, "")
+        )
+        rule: Rule = next(rule for rule in in_force if rule and rule.percent is not None)
         return rule

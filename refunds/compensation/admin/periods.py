@@ -1,0 +1,157 @@
+"""Closing a period, then approving and paying its statements."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, reverse_lazy
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from refunds.acts.base import Json
+from refunds.acts.models import Act
+from refunds.acts.roles import FINANCE
+from refunds.compensation import closing
+from refunds.compensation.admin import reports
+from refunds.compensation.admin.base import (
+    EXTENSION,
+    ID,
+    DayField,
+    FinanceAdmin,
+    FinanceView,
+    page_of,
+)
+from refunds.compensation.admin.statements import badge
+from refunds.compensation.days import day_of
+from refunds.compensation.models import PayoutFile, Period, Statement
+from refunds.compensation.operations import (
+    ApproveStatements,
+    ClosePeriod,
+    MarkFilePaid,
+    PayStatements,
+)
+from refunds.console import navigation
+from refunds.console.formats import moment
+from refunds.console.operating import OperationForm
+from refunds.exports import tables
+from refunds.exports.writing import download
+from sagas import clock
+
+
+class CloseForm(OperationForm):
+    last_day = DayField(
+        label=_("Last day"),
+        initial=lambda: day_of(clock.now()) - timedelta(days=1),
+        help_text=_("If you choose today, the period ends now."),
+    )
+
+    def params(self) -> Json:
+        return {"last_day": self.cleaned_data["last_day"].isoformat()}
+
+
+class CloseView(FinanceView):
+    operation, form_class = ClosePeriod(), CloseForm
+    back_url = reverse_lazy("admin:compensation_period_changelist")
+
+    def get_target(self) -> str:
+        return "next"
+
+    def get_done_url(self, act: Act) -> str:
+        return page_of("period", Period.objects.get(last_day=act.params["last_day"]).pk)
+
+
+class StatementsView(FinanceView):
+    def get_back_url(self) -> str:
+        period, _colon, statement = self.get_target().partition(":")
+        return page_of("statement", statement) if statement else page_of("period", period)
+
+
+class MarkPaidView(FinanceView):
+    operation = MarkFilePaid()
+
+    def extra_fields(self) -> dict[str, forms.Field]:
+        return {"reference": forms.CharField(label=_("The bank's reference"), max_length=200)}
+
+    def get_back_url(self) -> str:
+        return page_of("period", self.sight.target.period_id)
+
+
+@admin.register(Period)
+class PeriodAdmin(FinanceAdmin):
+    change_list_template = "finance/periods.html"
+    detail_template = "finance/period.html"
+    list_display = ("__str__", "starts", "ends", "closed")
+
+    @admin.display(description=_("from"))
+    def starts(self, period: Period) -> str:
+        return moment(period.starts_at)
+
+    @admin.display(description=_("until"))
+    def ends(self, period: Period) -> str:
+        return moment(period.ends_at)
+
+    @admin.display(description=_("closed"))
+    def closed(self, period: Period) -> str:
+        return moment(period.closed_at)
+
+    def detail(self, period: Period) -> dict[str, Any]:
+        groups = period.statements.values("state", "currency").annotate(
+            count=Count("pk"), amount=Sum("total")
+        )
+        states = {group["state"] for group in groups}
+        unsettled = Q(payouts__paid_at=None, payouts__failed_at=None)
+        return {
+            "title": _("Period ending %(day)s") % {"day": period},
+            "period": period,
+            "groups": [
+                {**group, "badge": badge(group["state"])}
+                for group in groups.order_by("state", "currency")
+            ],
+            "can_approve": Statement.State.UNAPPROVED in states,
+            "can_pay": not states.isdisjoint(Statement.PAYABLE),
+            "awaits_approver": Act.objects.filter(
+                operation=ApproveStatements.name, target=period.pk, state=Act.State.WAITING
+            ).exists(),
+            "files": period.payout_files.annotate(open=Count("payouts", filter=unsettled)),
+        }
+
+    def finish(self, request: HttpRequest, pk: str) -> HttpResponse:
+        closing.finish(get_object_or_404(Period, pk=pk))
+        return redirect(page_of("period", pk))
+
+    def export(self, request: HttpRequest, pk: str, what: str, extension: str) -> HttpResponseBase:
+        period = get_object_or_404(Period, pk=pk, closed_at__isnull=False)
+        if what == "statements":
+            return download(tables.statements(period), extension)
+        return download(tables.statement_lines(f"lines-{period}", period.entries.all()), extension)
+
+    def export_file(self, request: HttpRequest, pk: str, extension: str) -> HttpResponseBase:
+        return download(tables.payout_file(get_object_or_404(PayoutFile, pk=pk)), extension)
+
+    def get_urls(self) -> list[URLPattern]:
+        pk, selection = f"(?P<pk>{ID})", f"(?P<target>{ID}(?::{ID})?)"
+        return [
+            self.route("close/", CloseView.as_view(), "close_period"),
+            self.route(f"{pk}/finish/", require_POST(self.finish), "finish_period"),
+            self.route(f"{pk}/(?P<what>statements|lines){EXTENSION}", self.export, "export_period"),
+            *(
+                self.route(f"{op.name}/{selection}/", StatementsView.as_view(operation=op), op.name)
+                for op in (ApproveStatements(), PayStatements())
+            ),
+            self.route(f"file/{pk}{EXTENSION}", self.export_file, "export_payout_file"),
+            self.route(f"file/(?P<target>{ID})/paid/", MarkPaidView.as_view(), "mark_file_paid"),
+            self.route("roll-forward/", reports.roll_forward, "roll_forward"),
+            self.route("exports/", reports.exports, "exports"),
+            *super().get_urls(),
+        ]
+
+
+navigation.pages += [
+    navigation.Page(_("Finance"), _("Roll-forward"), "admin:roll_forward", (FINANCE,)),
+    navigation.Page(_("Finance"), _("Exports"), "admin:exports", (FINANCE,)),
+]

@@ -1,0 +1,118 @@
+"""Opening debt + promised - paid + bounced - withdrawn = closing debt, in each currency.
+
+The two sides come from different records, so that their agreement proves something. Movements are
+summed from what happened in the span. A debt is summed from what stood unpaid at that moment.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+
+from refunds.compensation.closing import of_same_payee
+from refunds.compensation.days import Span
+from refunds.compensation.models import Accrual, Payout, Period, Statement
+from refunds.models import Refund, Repayment
+
+Method = Repayment.Method
+Totals = Counter[str]  # By currency.
+
+
+@dataclass
+class RollForward:
+    opening: int = 0
+    promised: int = 0
+    paid: Counter[str] = field(default_factory=Counter)  # By method.
+    bounced: int = 0
+    withdrawn: int = 0
+    closing: int = 0
+
+    @property
+    def unexplained(self) -> int:
+        moved = self.promised - self.paid.total() + self.bounced - self.withdrawn
+        return self.closing - self.opening - moved
+
+
+def of_refunds(span: Span) -> dict[str, RollForward]:
+    paid = Repayment.objects.filter(span.holds("paid_at"))
+    bounced = Repayment.objects.filter(span.holds("failed_at"), paid_at__isnull=False)
+    by_method = paid.values_list("refund__currency", "method").annotate(Sum("amount"))
+    return _by_currency(
+        list(by_method),
+        opening=_refund_debt(span.start),
+        promised=_totals(Refund.objects.filter(span.holds("promised_at"))),
+        bounced=_totals(bounced, currency="refund__currency"),
+        withdrawn=_totals(Refund.objects.filter(span.holds("withdrawn_at"))),
+        closing=_refund_debt(span.end),
+    )
+
+
+def of_compensation(span: Span) -> dict[str, RollForward]:
+    def sent(condition: Q) -> Totals:
+        return _totals(Payout.objects.filter(condition), "statement__total", "statement__currency")
+
+    entries, reversal = Accrual.objects.filter(span.holds("recorded_at")), Accrual.Kind.REVERSAL
+    ways = {Method.PROVIDER: Q(file=None), Method.BANK_TRANSFER: Q(saga=None)}
+    reversed_ = _totals(entries.filter(kind=reversal))
+    return _by_currency(
+        [
+            (currency, method, amount)
+            for method, way in ways.items()
+            for currency, amount in sent(span.holds("paid_at") & way).items()
+        ],
+        opening=_compensation_debt(span.start),
+        promised=_totals(entries.exclude(kind=reversal)),
+        bounced=sent(span.holds("failed_at") & Q(paid_at__isnull=False)),
+        withdrawn=Counter({currency: -amount for currency, amount in reversed_.items()}),
+        closing=_compensation_debt(span.end),
+    )
+
+
+def _refund_debt(moment: datetime) -> Totals:
+    debt: Totals = Counter()
+    # Asked one by one, each of these has an index, and refunds settled earlier are never read.
+    for unsettled in (
+        Q(paid_at=None, withdrawn_at=None),
+        Q(paid_at__gte=moment),
+        Q(withdrawn_at__gte=moment),
+    ):
+        refunds = Refund.objects.filter(unsettled, promised_at__lt=moment)
+        repaid = Repayment.objects.filter(_stood_paid(moment), refund__in=refunds)
+        debt.update(_totals(refunds))
+        debt.subtract(_totals(repaid, currency="refund__currency"))
+    return debt
+
+
+def _compensation_debt(moment: datetime) -> Totals:
+    closed = Period.objects.filter(closed_at__lt=moment)
+    entries = Accrual.objects.filter(recorded_at__lt=moment)
+    statements = Statement.objects.filter(period__in=closed)
+    paid = Payout.objects.filter(_stood_paid(moment), statement=OuterRef("pk"))
+    carried = of_same_payee().filter(period__gt=OuterRef("period"), period__in=closed)
+
+    debt = _totals(entries.filter(period=None))
+    debt.update(_totals(entries.filter(period__in=Period.objects.exclude(pk__in=closed))))
+    debt.update(_totals(statements.filter(~Exists(paid), total__gt=0), "total"))
+    debt.update(_totals(statements.filter(~Exists(carried), total__lt=0), "total"))
+    return debt
+
+
+def _stood_paid(moment: datetime) -> Q:
+    return Q(paid_at__lt=moment) & (Q(failed_at=None) | Q(failed_at__gte=moment))
+
+
+def _totals(rows: QuerySet[Any], amount: str = "amount", currency: str = "currency") -> Totals:
+    return Counter(dict(rows.values_list(currency).annotate(Sum(amount))))
+
+
+def _by_currency(paid: list[tuple[str, str, int]], **lines: Totals) -> dict[str, RollForward]:
+    result: dict[str, RollForward] = defaultdict(RollForward)
+    for currency, method, amount in paid:
+        result[currency].paid[method] = amount
+    for line, totals in lines.items():
+        for currency, amount in totals.items():
+            if amount:
+                setattr(result[currency], line, amount)
+    return dict(sorted(result.items()))

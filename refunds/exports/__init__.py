@@ -1,0 +1,1 @@
+"""What Finance takes away, as CSV and XLSX."""

@@ -1,0 +1,159 @@
+"""Uploading reports, and working through their exceptions."""
+
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse, reverse_lazy
+from django.utils.translation import gettext_lazy as _
+
+from refunds.acts.roles import APPROVE, FINANCE, OPERATE
+from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, totals
+from refunds.config import business
+from refunds.console.describing import FIELDS, one_of, plain
+from refunds.console.formats import moment
+from refunds.console.queue import ExtraGroup, extra_groups
+from refunds.money import format_money
+from refunds.reconciliation.importing import import_report
+from refunds.reconciliation.models import EXCEPTION, OPEN, Finding, Report, Result
+from refunds.reconciliation.operations import ResolveExceptions
+from refunds.reconciliation.sheets import BadReport
+
+MEANINGS = {
+    Result.MATCHED: _("The provider's row and our record agree."),
+    Result.ONLY_OURS: _("We hold this refund as paid, and no report shows it."),
+    Result.ONLY_THEIRS: _("The provider shows a refund that we do not hold as paid."),
+    Result.WRONG_AMOUNT: _("The provider's amount or currency is not ours."),
+    Result.DUPLICATE: _("The provider shows this refund more than once."),
+    Result.REVERSED: _("The provider says that the money came back, and we hold it as paid."),
+    Result.AMBIGUOUS: _("Several of our refunds could be this row."),
+}
+
+
+class UploadForm(forms.Form):
+    provider = forms.ChoiceField(
+        label=_("Provider"), choices=lambda: [(name, name) for name in business().providers]
+    )
+    file = forms.FileField(
+        label=_("File"),
+        help_text=_(
+            "Stripe's itemized balance change report, Adyen's settlement details, or the columns "
+            "refund_id, amount and currency. CSV or XLSX, up to 2 GB."
+        ),
+    )
+    first_day = DayField(label=_("First day"), required=False)
+    last_day = DayField(
+        label=_("Last day"),
+        required=False,
+        help_text=_("The days that the report covers. If you leave them empty, its rows tell."),
+    )
+
+
+@admin.register(Report)
+class ReportAdmin(FinanceAdmin):
+    change_list_template = "finance/reports.html"
+    detail_template = "finance/report.html"
+    list_display = ("name", "provider", "imported", "imported_by", "first_day", "last_day")
+    list_select_related = ("imported_by",)
+
+    @admin.display(description=_("imported"))
+    def imported(self, report: Report) -> str:
+        return moment(report.imported_at)
+
+    def detail(self, report: Report) -> dict[str, Any]:
+        still_open = dict(report.findings.filter(OPEN).values_list("result").annotate(Count("pk")))
+        results = [
+            (each, MEANINGS[each], report.counts.get(each, 0), still_open.get(each, 0))
+            for each in Result
+        ]
+        return {"title": report.name, "report": report, "results": results}
+
+    def upload(self, request: HttpRequest) -> HttpResponse:
+        form = UploadForm(request.POST or None, request.FILES or None)
+        if form.is_valid():
+            given = form.cleaned_data
+            upload = given.pop("file")
+            try:
+                report = import_report(
+                    file=upload.file, name=upload.name, user=cast(User, request.user), **given
+                )
+                return redirect("admin:reconciliation_report_change", report.pk)
+            except BadReport as problem:
+                form.add_error(None, str(problem))
+        return self.render(request, "finance/upload.html", title=_("Upload a report"), form=form)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("upload/", self.upload, "upload_report"), *super().get_urls()]
+
+
+class OpenFilter(admin.SimpleListFilter):
+    title, parameter_name = _("state"), "open"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("yes", _("Still open")), ("no", _("Explained"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        condition = {"yes": OPEN, "no": ~OPEN}.get(self.value() or "")
+        return queryset.filter(condition) if condition else queryset
+
+
+class ResolveView(FinanceView):
+    operation = ResolveExceptions()
+    back_url = reverse_lazy("admin:reconciliation_finding_changelist")
+
+
+@admin.register(Finding)
+class ExceptionAdmin(FinanceAdmin):
+    # Ops meet them in the queue, and put right what needs it.
+    permissions = (FINANCE, APPROVE, OPERATE)
+    detail_template = "finance/exception.html"
+    list_display = ("__str__", "result", "money", "day", "report", "standing")
+    list_filter = (OpenFilter, "result")
+    list_select_related = ("report",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Finding]:
+        return super().get_queryset(request).filter(EXCEPTION)
+
+    @admin.display(description=_("amount"))
+    def money(self, finding: Finding) -> str:
+        return format_money(finding.amount, finding.currency)
+
+    @admin.display(description=_("state"))
+    def standing(self, finding: Finding) -> object:
+        return _("Explained") if finding.resolved_at else _("Still open")
+
+    def detail(self, finding: Finding) -> dict[str, Any]:
+        return {
+            "title": f"{finding.get_result_display()}: {finding}",
+            "finding": finding,
+            "meaning": MEANINGS[Result(finding.result)],
+            "target": f"{finding.report_id}:{finding.result}:{finding.pk}",
+        }
+
+    def get_urls(self) -> list[URLPattern]:
+        target = f"(?P<target>{ID}:[a-z_]+(?::{ID})?)"
+        resolve = self.route(f"resolve/{target}/", ResolveView.as_view(), "resolve_exceptions")
+        return [resolve, *super().get_urls()]
+
+
+def open_exceptions(request: HttpRequest) -> ExtraGroup | None:
+    if not (count := Finding.objects.filter(OPEN).count()):
+        return None
+    return ExtraGroup(
+        _("Reconciliation exceptions"),
+        count,
+        reverse("admin:reconciliation_finding_changelist") + "?open=yes",
+        _("A provider's report and our refunds disagree."),
+    )
+
+
+extra_groups.append(open_exceptions)
+FIELDS.update(
+    exception_count=(_("Exceptions"), plain),
+    exception_kind=(_("Result"), one_of(Result.choices)),
+    exception_totals=(_("Total"), totals),
+)

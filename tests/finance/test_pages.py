@@ -1,0 +1,182 @@
+import csv
+import html
+import io
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client, TestCase
+from django.urls import reverse
+
+from refunds.acts.models import Act
+from refunds.compensation.models import Accrual, Payout, PayoutFile, Period, Rule, Statement
+from refunds.reconciliation.models import OPEN, Finding
+from tests.world import DAY
+
+MARKUP = "<b>r&17</b>"
+
+
+def url(name, *args):
+    return reverse(f"admin:{name}", args=args)
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+@pytest.fixture
+def finance(staff):
+    return signed_in(staff("Finance"))
+
+
+def submit(client, address, **fields):
+    """Fills in an operation's form as the page offers it."""
+    page = client.get(address).content.decode()
+    hidden = re.findall(r'type="hidden" name="(token|seen)" value="([^"]*)"', page)
+    with TestCase.captureOnCommitCallbacks(execute=True):
+        return client.post(address, {**dict(hidden), "reason": "As agreed", **fields})
+
+
+def rows(response):
+    text = response.getvalue().decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text), delimiter=";"))
+
+
+def test_every_page_opens_for_finance_and_for_no_one_in_support(desk, world, finance, staff):
+    desk.accrue(restaurant_id=MARKUP)
+    desk.accrue("IZM-2")
+    desk.do("adjust_accrual", desk.account(), amount=-600)
+    period = desk.close()
+    world.configure(services={"payouts": None})
+    desk.pay(period)
+    desk.reconcile(f"refund_id,amount,currency\n{MARKUP},1,TRY\nre_000001,2,TRY")
+    support = signed_in(staff("Support"))
+
+    seen, waiting = set(), [url("roll_forward"), url("record_accrual", desk.account())]
+    while waiting:
+        seen.add(address := waiting.pop())
+        response = finance.get(address)
+        assert (response.status_code, support.get(address).status_code) == (200, 403), address
+        if not response.streaming:
+            page = response.content.decode()
+            assert MARKUP not in page, address
+            links = re.findall(r'href="(/admin/(?:compensation|reconciliation)/\w[^"]*)"', page)
+            # One rule stands for all.
+            links = [re.sub(r"rule/\d+/", f"rule/{Rule.objects.first().pk}/", x) for x in links]
+            waiting = list({*waiting, *map(html.unescape, links)} - seen)
+
+    assert url("take_back_payout", Payout.objects.first().pk) in seen
+    assert url("reconciliation_finding_change", Finding.objects.first().pk) in seen
+
+
+def test_an_approver_may_read_but_not_act_or_export(desk):
+    desk.accrue()
+    period, approver = desk.close(), signed_in(desk.approver)
+
+    assert approver.get(url("compensation_period_change", period.pk)).status_code == 200
+    assert approver.get(url("pay_statements", period.pk)).status_code == 403
+    assert approver.get(url("export_period", period.pk, "lines", "csv")).status_code == 403
+
+
+def test_an_entry_made_by_hand_shows_who_made_it_and_why(desk, finance):
+    desk.accrue(courier_id="k-5")
+    unknown = finance.get(url("choose_account"), {"order_id": "x", "payee": "courier"})
+    chosen = finance.get(url("choose_account"), {"order_id": "IZM-1", "payee": "courier"})
+    submit(finance, chosen.url, amount="12,50")
+    desk.approve(Act.objects.get())
+
+    entry = Accrual.objects.get(payee_id="k-5", amount=1250)
+    page = finance.get(url("compensation_accrual_change", entry.pk)).content.decode()
+    assert "No cancellation is on record" in unknown.content.decode()
+    assert all(f">{each}<" in page for each in ["finance", "approver", "As agreed"])
+
+
+def test_the_ledger_is_searched_by_order_or_payee(desk, finance):
+    desk.accrue("a")
+    desk.accrue("b", restaurant_id="r-18")
+
+    def found(term):
+        page = finance.get(url("compensation_accrual_changelist"), {"q": term})
+        return [entry.payee_id for entry in page.context["cl"].result_list]
+
+    assert [found("a"), found("r-18"), found("r-1")] == [["r-17"], ["r-18"], []]
+
+
+def test_the_policy_form_takes_a_decimal_comma(desk, finance):
+    fields = {"payee": "restaurant", "stages": ["cooking", "ready"], "causes": ["restaurant"]}
+    submit(finance, url("change_policy"), percent="-12,5", **fields)
+    desk.approve(Act.objects.get())
+
+    assert Rule.objects.filter(percent="-12.5", payee_id="", cause="restaurant").count() == 2
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_a_closed_period_exports_the_same_for_good(desk, world, finance, extension):
+    desk.accrue()
+    submit(finance, url("close_period"), last_day="2027-02-06")
+    period = Period.objects.get()
+
+    def exported():
+        addresses = [url("export_period", period.pk, x, extension) for x in ("statements", "lines")]
+        addresses.append(url("export_statement", Statement.objects.earliest("pk").pk, extension))
+        return [finance.get(address).getvalue() for address in addresses]
+
+    before = exported()
+    desk.pay(period)
+    desk.do("adjust_accrual", desk.account(), amount=-600)
+    world.run(DAY)
+    desk.close()
+
+    assert exported() == before
+
+
+def test_a_payout_file_lists_what_is_still_to_be_transferred(desk, world, finance):
+    world.configure(services={"payouts": None})
+    desk.accrue()
+    desk.pay(desk.close())
+    file = PayoutFile.objects.get().pk
+
+    [row] = rows(finance.get(url("export_payout_file", file, "csv")))
+    assert (row["payee_id"], row["amount"], row["currency"]) == ("r-17", "336,00", "TRY")
+
+    submit(finance, url("mark_file_paid", file), reference="EFT-1")
+    desk.approve(Act.objects.latest("pk"))
+    assert rows(finance.get(url("export_payout_file", file, "csv"))) == []
+
+
+def test_the_exports_hold_the_days_asked_for(desk, world, finance):
+    desk.accrue(currency="KWD")
+    desk.do("adjust_accrual", desk.account(), amount=-600)
+    desk.reconcile("refund_id,amount,currency\nre_000001,1,JPY")
+    world.run(DAY)
+    desk.accrue("later")
+
+    def export(name, *columns):
+        query = {"first_day": "2027-02-06", "last_day": "2027-02-06", "file": f"{name}.csv"}
+        return [[row[x] for x in columns] for row in rows(finance.get(url("exports"), query))]
+
+    assert export("refunds", "order_id", "amount", "refund_id") == [
+        ["IZM-1", "45,500", "re_000001"]
+    ]
+    assert export("ledger", "amount", "percent") == [["33,600", "80,00"], ["-0,600", ""]]
+    assert export("acts", "act", "approver") == [["adjust_accrual", "approver"]]
+    assert export("exceptions", "amount", "our_amount") == [["1", "45,500"]]
+
+
+@pytest.mark.parametrize("day", ["9999-12-31", "0001-01-01", "06/02/2027", ""])
+def test_a_day_that_makes_no_sense_gets_a_message(world, finance, day):
+    assert finance.get(url("roll_forward"), {"last_day": day}).context["form"].errors
+
+
+def test_an_uploaded_report_puts_its_exceptions_in_the_queue(desk, finance):
+    def upload(content):
+        file = SimpleUploadedFile("şubat.csv", content)
+        page = finance.post(url("upload_report"), {"provider": "keyed", "file": file}, follow=True)
+        return page.content.decode()
+
+    assert "The column currency is missing." in upload(b"refund_id,amount\n")
+    assert "şubat.csv" in upload(b"refund_id;amount;currency\nre_x;4,50;TRY")
+    assert Finding.objects.get(OPEN).amount == 450
+    assert "Reconciliation exceptions" in signed_in(desk.clerk).get(url("queue")).content.decode()
