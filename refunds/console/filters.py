@@ -17,10 +17,14 @@ from refunds.models import Cause, Refund
 from refunds.status import ORDER_SAGAS
 from sagas import clock
 from sagas.definitions import registry
-from sagas.models import OPEN_STEP, Step, is_stuck
+from sagas.models import OPEN_STEP, Saga, Step, is_stuck
 from sagas.states import SagaState
 
 Choices = dict[str, tuple[Any, Q]]
+
+# As subqueries, so that a list in the order of its ids still starts from the index of open work.
+OPEN = Q(pk__in=Saga.objects.open().values("pk"))
+OWED = Q(pk__in=Refund.objects.filter(overview.OWED).values("pk"))
 
 
 class ChoiceFilter(admin.SimpleListFilter):
@@ -47,8 +51,8 @@ class SagaStatus(ChoiceFilter):
     def options(self) -> Choices:
         closed = [state for state in SagaState if state != SagaState.RUNNING]
         return {
-            "open": (_("Open"), Q(closed_at=None)),
-            "stuck": (_("Stuck"), is_stuck(clock.now())),
+            "open": (_("Open"), OPEN),
+            "stuck": (_("Stuck"), OPEN & is_stuck(clock.now())),
             **{state.value: (state.label, Q(state=state)) for state in closed},
         }
 
@@ -67,7 +71,7 @@ class OpenFor(ChoiceFilter):
     def options(self) -> Choices:
         now = clock.now()
         return {
-            str(number): (age_label(age), Q(closed_at=None) & age.holds(now))
+            str(number): (age_label(age), OPEN & age.holds(now))
             for number, age in enumerate(overview.ages())
         }
 
@@ -79,7 +83,7 @@ class WaitingFor(ChoiceFilter):
         steps = Step.objects.filter(OPEN_STEP, saga=OuterRef("pk"))
         names = {*overview.configured_services(), *filter(None, [self.value()])}
         return {
-            name: (name, Q(Exists(steps.filter(service=name)), closed_at=None))
+            name: (name, OPEN & Q(Exists(steps.filter(service=name))))
             for name in sorted(names)
             if name.isprintable()
         }
@@ -138,8 +142,8 @@ class RefundStatus(ChoiceFilter):
 
     def options(self) -> Choices:
         return {
-            "owed": (_("Owed"), overview.OWED),
-            "late": (_("Past due"), overview.OWED & Q(due_by__lt=clock.now())),
+            "owed": (_("Owed"), OWED),
+            "late": (_("Past due"), OWED & Q(due_by__lt=clock.now())),
             "paid": (Refund.Status.PAID.label, Q(paid_at__isnull=False)),
             "withdrawn": (Refund.Status.WITHDRAWN.label, Q(withdrawn_at__isnull=False)),
         }

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Model, Q, QuerySet, Sum
 from django.db.models.functions import TruncMonth
 from django.utils import timezone
 
@@ -21,6 +21,8 @@ from sagas.models import OPEN_STEP, Saga, SagaQuerySet, Service, Step, Worker
 OWED = Q(paid_at=None, withdrawn_at=None)
 REFUNDS_TIMED = 5000
 MONTHS_SHOWN = 6
+
+Row = TypeVar("Row", bound=Model)
 
 
 class Age(NamedTuple):
@@ -49,12 +51,17 @@ class ServiceHealth:
     configured: bool
 
 
+def narrowed(few: QuerySet[Row]) -> QuerySet[Row]:
+    """Finds the rows first. SQLite would rather walk a whole table in the order asked for."""
+    return few.model._default_manager.filter(pk__in=few.values("pk"))
+
+
 def open_orders() -> SagaQuerySet:
     return Saga.objects.open().filter(kind__in=ORDER_SAGAS)
 
 
 def count_orders(sagas: QuerySet[Saga]) -> int:
-    return sagas.values("subject").distinct().count()
+    return int(narrowed(sagas).aggregate(orders=Count("subject", distinct=True))["orders"])
 
 
 def ages() -> list[Age]:

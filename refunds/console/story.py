@@ -40,6 +40,7 @@ STEPS = {
     "voucher": _("Issue a voucher"),
     "book": _("Book the statement"),
     "transfer": _("Transfer the money"),
+    "deliver": _("Deliver the event"),
 }
 SENDS: dict[str, str | Promise] = {
     Verdict.DONE: _("Confirmed by %(service)s."),

@@ -59,7 +59,10 @@ def test_ops_phone_a_kitchen_using_only_the_keyboard(site, visit):
             break
     page.keyboard.press("Enter")
     expect(page.get_by_label("Kitchen's stage")).to_be_focused()
-    page.keyboard.type("Cooking\tSpoke to the cook.\t\n")
+    for text in ("Cooking", "Spoke to the cook."):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
     expect(page.locator(".messagelist")).to_contain_text("done")
     assert [each["amount"] for each in site.status("kitchen")["accruals"]] == [33600]
 

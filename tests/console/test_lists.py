@@ -1,8 +1,25 @@
+import pytest
+from django.db import connection
+
 from refunds.console.admin import SagaAdmin
 from refunds.console.readonly import CappedPaginator
 from tests.world import cancellation
 
 SAGAS = "/admin/sagas/saga/"
+# Indexes of open work or read under a limit, and tables that stay small.
+BOUNDED = {
+    "saga_open",
+    "refund_owed",
+    "refund_promised",
+    "step_needs_person",
+    "case_escalated",
+    "one_waiting_request_per_target",
+    "sagas_service",
+    "sagas_worker",
+    "sqlite_autoindex_auth_user_1",
+    "subquery",
+    "ROW",
+}
 
 
 def test_every_row_can_be_reached_although_few_are_counted(world, ops, monkeypatch):
@@ -25,3 +42,36 @@ def test_a_stuck_saga_is_orange_with_a_word_and_found_by_its_order(world, ops):
     stuck = '<span class="badge warn">Stuck</span>'
     assert stuck in ops.open(f"{SAGAS}?q=izm-2").html
     assert stuck not in ops.open(f"{SAGAS}?q=izm-1").html
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")
+def test_the_working_pages_read_no_large_table_whole(world, ops):
+    world.fail("keyed", call="send", status=400)
+    world.cancel()
+    world.run()
+    queries = []
+
+    def note(execute, sql, params, many, context):
+        queries.append((sql, params))
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(note):
+        home = ops.open("/admin/")
+        ops.follow(ops.follow(home, "Our request"), "Retry all")
+        for figure in ("Open orders", "Stuck orders", "Under 5 min", "Promises past due", "TRY"):
+            ops.follow(home, figure)
+        for page in (
+            ops.open("/admin/queue/"),
+            ops.open("/admin/approvals/"),
+            ops.saga(),
+            ops.order(),
+        ):
+            assert page.status == 200
+
+    scans = set()
+    with connection.cursor() as cursor:
+        for sql, params in queries:
+            if sql.startswith("SELECT"):
+                cursor.execute(f"EXPLAIN QUERY PLAN {sql}", params)
+                scans |= {row[-1] for row in cursor.fetchall() if row[-1].startswith("SCAN")}
+    assert {scan for scan in scans if scan.split()[-1] not in BOUNDED} == set()

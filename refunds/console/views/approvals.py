@@ -14,7 +14,7 @@ from refunds.acts import workflow
 from refunds.acts.base import registry
 from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE
-from refunds.console import describing, queue, story
+from refunds.console import describing, overview, queue, story
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.console.views.bulk import BULK, refunds_by_status
@@ -37,7 +37,7 @@ class DecisionForm(forms.Form):
 
 def approvals(request: HttpRequest) -> HttpResponse:
     require(request, *WORKS_THE_QUEUE)
-    acts = WAITING.select_related("actor").order_by("pk")[:MOST_SHOWN]
+    acts = overview.narrowed(WAITING).select_related("actor").order_by("pk")[:MOST_SHOWN]
     return page(
         request,
         "approvals",
