@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes
 
-.PHONY: install install-dev demo test chaos browser bench lint lock
+.PHONY: install install-dev demo test chaos browser packaging bench lint lock
 
 install: $(VENV)/.base
 install-dev: $(VENV)/.dev
@@ -26,6 +26,9 @@ chaos: install
 
 browser: install-dev
 	$(BIN)/python -m pytest tests/browser
+
+packaging: install-dev
+	$(BIN)/python -m pytest tests/packaging
 
 # Needs DATABASE_URL: a PostgreSQL server on which it may create databases.
 bench: $(VENV)/.bench

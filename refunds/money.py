@@ -1,5 +1,6 @@
 """Amounts are integers in a currency's ISO 4217 minor unit."""
 
+import re
 from decimal import ROUND_HALF_UP, Decimal
 
 from babel.numbers import format_currency
@@ -35,10 +36,12 @@ def percent_of(amount: int, percent: Decimal) -> int:
 def format_money(amount: int, currency: str) -> str:
     """For people, in the active language, with every minor digit."""
     pattern = "¤#,##0." + "0" * EXPONENTS[currency]
-    return format_currency(
+    text = format_currency(
         to_major(amount, currency),
         currency,
         format=pattern.rstrip("."),
         locale=to_locale(get_language() or "en"),
         currency_digits=False,
     )
+    # CLDR spaces a symbol that ends in a letter, and Babel leaves that rule out.
+    return re.sub(r"(?<=[A-Za-z])(?=[0-9])", "\N{NO-BREAK SPACE}", text)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import uvloop
 
+from sagas import journal
 from sagas.config import engine
 from sagas.decisions import LOOKUP_TIMEOUTS
 from sagas.definitions import Report, action_of
@@ -37,7 +38,7 @@ async def make_call(claim: Claim, http: Http) -> Report:
     except TimeoutError:
         return claim.report(Outcome(Verdict.UNKNOWN, "timeout"))
     except Exception as bug:
-        logger.exception("Step %s failed in its own code", step.pk)
+        logger.exception("A step failed in its own code", extra=journal.ids_of(step))
         return Report(step, claim.call, outcome_of_bug(bug), claim.claimed_at)
 
 

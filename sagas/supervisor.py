@@ -9,6 +9,7 @@ therefore also happens if the supervisor is killed.
 """
 
 import contextlib
+import gc
 import logging
 import multiprocessing
 import os
@@ -30,7 +31,9 @@ from sagas.decisions import LOOKUP_TIMEOUTS
 
 logger = logging.getLogger(__name__)
 
-STALLED_AFTER = 5
+# A task takes a second. The first may take much longer on a host that is still booting.
+STALLED_AFTER = 6
+FIRST_BEAT_WITHIN = 20
 
 # In a worker process: claim nothing more.
 stopping = threading.Event()
@@ -56,11 +59,11 @@ def _run_cluster(stop: threading.Event) -> None:
     os.close(beats_out)
     os.close(stop_in)
 
-    last_beat = time.monotonic()
+    beat_due = time.monotonic() + FIRST_BEAT_WITHIN
     while not stop.is_set() and cluster.is_alive():
         if select.select([beats_in], [], [], 0.1)[0] and os.read(beats_in, 4096):
-            last_beat = time.monotonic()
-        if time.monotonic() - last_beat > STALLED_AFTER:
+            beat_due = time.monotonic() + STALLED_AFTER
+        if time.monotonic() > beat_due:
             break
     os.close(stop_out)
     if stop.is_set():
@@ -109,6 +112,10 @@ def _become_cluster(beats: int, stop: int, supervisors_ends: tuple[int, int]) ->
     post_execute.connect(in_monitor, weak=False)
     post_spawn.connect(in_worker, weak=False)
     connection_created.connect(_bound_locks)
+    # Left alone by the collector, what is loaded by now stays shared between the forks. A batch
+    # holds thousands of short-lived objects, which the default threshold would keep re-scanning.
+    gc.freeze()
+    gc.set_threshold(50_000)
     Cluster().start()
 
 

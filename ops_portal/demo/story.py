@@ -56,6 +56,7 @@ def config(sandbox: Sandbox, url: str) -> dict[str, Any]:
         tables["providers"][name]["settle_window"] /= SPEED_UP
     tables["providers"]["meal_card"] = {"kind": "manual"}
     return tables | {
+        "site": {"log_level": "error"},
         "retry": {"first_delay": 30 / SPEED_UP, "max_delay": 900 / SPEED_UP},
         "circuit": {"probe_every": 30 / SPEED_UP},
     }

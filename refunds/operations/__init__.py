@@ -4,6 +4,7 @@ from datetime import datetime
 
 from refunds.operations import bulk, money, orders, services, steps
 from refunds.operations.base import StepOperation
+from refunds.reasons import Need
 from sagas.models import Step
 
 __all__ = ["StepOperation", "bulk", "money", "offered", "orders", "services", "steps"]
@@ -32,4 +33,7 @@ STEP_OPERATIONS: list[StepOperation] = [
 
 def offered(step: Step, now: datetime) -> list[StepOperation]:
     """The operations that are safe for the step as it is, the suggested one first."""
-    return [operation for operation in STEP_OPERATIONS if operation.applies(step, now)]
+    safe = [operation for operation in STEP_OPERATIONS if operation.applies(step, now)]
+    if step.attention in (Need.PAY_BY_HAND, Need.SEVERAL_MATCHES):
+        safe.sort(key=lambda operation: not isinstance(operation, money.WasPaid))
+    return safe

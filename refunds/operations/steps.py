@@ -110,9 +110,10 @@ class SendAgain(StepOperation):
     help = _("You have seen in the other system that it did not happen.")
 
     def applies(self, step: Step, now: datetime) -> bool:
-        return is_disputable(step, now) or (
-            step.state == State.FAILED and step.attention in (Reason.REFUSED, Reason.REVERSED)
-        )
+        if step.state == State.FAILED:
+            return step.attention in (Reason.REFUSED, Reason.REVERSED)
+        # Where a repeat is harmless, a plain retry does the same.
+        return rules(step).moves_value and is_disputable(step, now)
 
     def needs_approval(self, step: Step, params: Json) -> bool:
         return rules(step).moves_value

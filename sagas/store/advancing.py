@@ -1,6 +1,5 @@
 """What a step's new state means for the rest of its saga. The sagas are locked."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
@@ -8,7 +7,7 @@ from django.db.models import Exists, OuterRef
 
 from sagas.definitions import Definition, registry
 from sagas.models import OPEN_STEP, Saga, Step
-from sagas.signals import sagas_closed
+from sagas.signals import announce_closed
 from sagas.states import Outcome, Reason, SagaState, State
 from sagas.store.starting import add_steps, build_step
 from sagas.store.writing import write
@@ -82,9 +81,6 @@ def close_finished(saga_ids: Collection[int], state: SagaState, now: datetime) -
     open_steps = Step.objects.filter(OPEN_STEP, saga=OuterRef("pk"))
     finished = list(Saga.objects.filter(~Exists(open_steps), pk__in=saga_ids, closed_at=None))
     Saga.objects.filter(pk__in=[saga.pk for saga in finished]).update(state=state, closed_at=now)
-    by_kind = defaultdict(list)
     for saga in finished:
         saga.state, saga.closed_at = state, now
-        by_kind[saga.kind].append(saga)
-    for kind, sagas in by_kind.items():
-        sagas_closed.send(kind, sagas=sagas, now=now)
+    announce_closed(finished, now)

@@ -78,7 +78,7 @@ def _count_failures(service: Service, reports: Sequence[Report], now: datetime) 
         ]
         failures = service.failures[call] = circuit.remember(known + new, config)
         if began := circuit.outage_start(failures, config):
-            logger.warning("Circuit opened for %s", service.name)
+            logger.warning("Circuit opened", extra={"service": service.name})
             service.failing_since, service.failing_call = datetime.fromtimestamp(began, UTC), call
             service.probe_at = now + timedelta(seconds=circuit.probe_delay(0, config))
 
@@ -94,7 +94,7 @@ def _judge_probe(service: Service, probe: Report, now: datetime) -> None:
 
 
 def _close(service: Service, now: datetime) -> None:
-    logger.warning("Circuit closed for %s", service.name)
+    logger.warning("Circuit closed", extra={"service": service.name})
     parked = Step.objects.filter(_parked_by_outage(service), service=service.name)
     writer = StepWriter()
     for step in parked.exclude(calling=Call.SEND).order_by("pk").select_for_update():

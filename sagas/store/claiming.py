@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Count, OuterRef, Subquery
 
-from sagas import clock
+from sagas import clock, journal
 from sagas.config import Limits, engine
 from sagas.decisions import Progress, next_call
 from sagas.definitions import Report, rules_of
@@ -23,8 +23,9 @@ from sagas.store.writing import NO_LEASE, StepWriter
 
 logger = logging.getLogger(__name__)
 
-# Renewed every second, so a slow call keeps its lease and a dead worker costs three seconds.
-LEASE = timedelta(seconds=3)
+# Renewed every second, so a slow call keeps its lease. A dead worker costs five seconds, and a
+# shorter lease would make a merely busy worker's sends unknown.
+LEASE = timedelta(seconds=5)
 # Per service and claim. It keeps a turn far shorter than the lease, and leaves work for others.
 MAX_BATCH = 200
 # Under a rate limit, calls are given evenly spaced starts up to this far ahead.
@@ -136,7 +137,7 @@ def _next_call(step: Step, now: datetime) -> tuple[Call | None, Progress]:
     except NeedsPerson as obstacle:
         reason, error = obstacle.reason, obstacle.error
     except Exception as bug:
-        logger.exception("Step %s cannot be planned", step.pk)
+        logger.exception("A step cannot be planned", extra=journal.ids_of(step))
         reason, error = Reason.BUG, root_cause(bug).partition(":")[0]
     progress = step.progress._replace(wake_at=None)
     if step.state == State.DONE:  # Only a re-check is lost.

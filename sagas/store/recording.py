@@ -10,7 +10,7 @@ from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
 
-from sagas import clock
+from sagas import clock, journal
 from sagas.config import engine
 from sagas.decisions import decide
 from sagas.definitions import Action, Report, action_of, rules_of, rules_without_calls
@@ -40,7 +40,7 @@ def record(reports: Sequence[Report]) -> list[Report]:
         if len(reports) > 1:
             half = len(reports) // 2
             return record(reports[:half]) + record(reports[half:])
-        logger.exception("Step %s cannot be recorded", reports[0].step.pk)
+        logger.exception("A step cannot be recorded", extra=journal.ids_of(reports[0].step))
         return _record([replace(reports[0], outcome=outcome_of_bug(bug), number=None)], bare=True)
 
 
@@ -73,6 +73,7 @@ def _record(reports: Sequence[Report], bare: bool = False) -> list[Report]:
         conclude(held, now, bare)
     try:
         circuits.observe(held, now)
+        journal.recorded(held)
     except DATABASE_TROUBLE as trouble:
         logger.warning("A circuit missed some calls: %s", trouble)
     return deferred

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sagas import wakeups
+from django.db import transaction
+
+from sagas import journal, wakeups
 from sagas.definitions import SagaPlan, StepPlan, registry
 from sagas.models import Saga, Service, Step
+from sagas.signals import announce_closed
 from sagas.states import SagaState, State
 
 
@@ -17,6 +20,8 @@ def start(plans: Sequence[SagaPlan], now: datetime) -> list[tuple[Saga, list[Ste
         for step in steps:
             step.saga_id = saga.pk
     add_steps([step for _, steps in started for step in steps])
+    announce_closed([saga for saga, _ in started if saga.closed_at], now)
+    transaction.on_commit(lambda: journal.started([saga for saga, _ in started]))
     return started
 
 

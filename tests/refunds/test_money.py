@@ -10,8 +10,8 @@ from refunds.money import format_money, percent_of
     ("language", "amount", "currency", "text"),
     [
         ("en", 5800, "JPY", "¥5,800"),
-        ("en", 1234, "KWD", "KWD1.234"),
-        ("en", 1234, "HUF", "HUF12.34"),
+        ("en", 1234, "KWD", "KWD\xa01.234"),
+        ("en", 1234, "HUF", "HUF\xa012.34"),
         ("tr", 123456, "TRY", "₺1.234,56"),
         ("tr", -1999, "TRY", "-₺19,99"),
     ],
