@@ -1,0 +1,23 @@
+"""`make bench`. Name parts to run only those: `python -m tests.benchmarks drain latency`."""
+
+import os
+import resource
+import sys
+from importlib import import_module
+
+import django
+
+PARTS = ["drain", "latency", "scale", "soak"]
+
+parts = sys.argv[1:] or PARTS
+if not set(parts) <= set(PARTS):
+    sys.exit(f"The parts are {', '.join(PARTS)}.")
+if {"drain", "scale"} & set(parts) and not os.environ.get("DATABASE_URL"):
+    sys.exit("Set DATABASE_URL to a PostgreSQL server on which databases may be created.")
+
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+for part in parts:
+    import_module(f"tests.benchmarks.{part}").run()

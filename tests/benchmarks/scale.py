@@ -1,0 +1,151 @@
+"""Pages and draining with a million sagas in the tables, against the same with ten thousand."""
+
+import statistics
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+
+import psycopg
+from django.apps import apps
+
+from tests.benchmarks.harness import our_drain_rate, portal, report, submit
+from tests.site import QUICK, eventually
+
+MODELS = [
+    "sagas.Saga",
+    "sagas.Step",
+    "sagas.Attempt",
+    "refunds.Order",
+    "refunds.Cancellation",
+    "refunds.Payment",
+    "refunds.Refund",
+    "refunds.Repayment",
+    "compensation.Accrual",
+]
+# Text that tells one order from another. A copy gets its number as a prefix.
+NAMES = [
+    "subject",
+    "order_id",
+    "order_key",
+    "customer_id",
+    "customer_key",
+    "payment_id",
+    "payment_key",
+    "reference",
+    "key",
+    "provider_refund_id",
+    "refund_key",
+]
+STRIDE = 100_000  # Between the row ids of one copy and the next.
+
+PAGES = [
+    "/admin/",
+    "/admin/queue/",
+    "/admin/approvals/",
+    "/admin/search/?q=3-order-7",
+    "/admin/search/?q=nothing",
+    "/admin/sagas/saga/",
+    "/admin/sagas/saga/?q=3-order-7",
+    "/admin/sagas/saga/7/change/",
+    "/admin/refunds/order/7/change/",
+    "/admin/refunds/refund/",
+    "/admin/acts/act/",
+    "/admin/compensation/accrual/",
+    "/admin/compensation/accrual/?q=r-17",
+    "/admin/compensation/period/",
+    "/admin/compensation/statement/",
+    "/admin/reconciliation/finding/",
+    "/metrics",
+    "/readyz",
+    "/api/v1/orders/3-order-7",
+]
+
+OTHER_ANSWERS = [(503, "/readyz"), (302, "/admin/search/?q=3-order-7")]
+
+SIGN_IN = """
+from django.test import Client
+client = Client()
+client.force_login(User.objects.create_superuser("bench"))
+ApiKey.objects.update(scopes=["cancel", "status", "metrics"])
+print(client.cookies["sessionid"].value)
+"""
+
+
+def live_through_a_thousand(site, database):
+    """Real sagas to copy: one huge restaurant, many retries, and one in a hundred stuck."""
+    site.configure(**QUICK)
+    site.fail("keyed", rate=0.2, status=503)
+    site.fail("keyless", call="send", status=422)
+    submit(site, 890)
+    for number in range(10):
+        submit(site, 10, f"small-{number}", restaurant_id=f"r-{100 + number}")
+    submit(site, 10, "stuck", provider="keyless")
+    worker = site.start("worker")
+    busy = (
+        "SELECT count(*) FROM sagas_step WHERE state IN ('pending', 'unknown') AND attention = ''"
+    )
+    eventually(lambda: not database.execute(busy).fetchone()[0], timeout=600)
+    worker.terminate()
+    worker.wait()
+    site.sandbox.faults.clear()
+    site.configure(retry=None, circuit=None)
+
+
+def copy(database, first, last):
+    """Adds copies of the thousand, each two hours older than the one before."""
+    models = [apps.get_model(name) for name in MODELS]
+
+    def value(field):
+        column = f'"{field.column}"'
+        if field.primary_key or field.related_model in models:
+            return f"{column} + n::bigint * {STRIDE}"
+        if field.name in NAMES:
+            return f"left(n || '-' || {column}, {field.max_length})"
+        is_time = field.get_internal_type() == "DateTimeField"
+        return f"{column} - n * interval '2 hours'" if is_time else column
+
+    database.execute("SET session_replication_role = replica")  # The keys are right by design.
+    for model in models:
+        table, fields = model._meta.db_table, model._meta.concrete_fields
+        columns = ", ".join(f'"{field.column}"' for field in fields)
+        database.execute(
+            f"INSERT INTO {table} ({columns}) SELECT {', '.join(map(value, fields))}"
+            f" FROM generate_series({first}, {last}) n, {table} WHERE id < {STRIDE} ORDER BY n"
+        )
+        database.execute(
+            f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
+        )
+    database.execute("VACUUM ANALYZE")
+
+
+def page_time(site, session, path):
+    headers = {"Cookie": f"sessionid={session}", "Authorization": f"Bearer {site.key}"}
+    times = []
+    with closing(HTTPConnection(site.url.removeprefix("http://"))) as connection:
+        for _ in range(5):
+            started = time.monotonic()
+            connection.request("GET", path, headers=headers)
+            page = connection.getresponse()
+            page.read()
+            times.append(time.monotonic() - started)
+            # No worker is running, and a search with one result goes straight to it.
+            assert page.status == 200 or (page.status, path) in OTHER_ANSWERS, (page.status, path)
+    return 1000 * statistics.median(times)
+
+
+def run():
+    with portal() as site, psycopg.connect(site.env["DATABASE_URL"], autocommit=True) as database:
+        session = site.manage("shell", "--command", SIGN_IN).split()[-1]
+        live_through_a_thousand(site, database)
+        copy(database, 1, 9)
+        small = {path: page_time(site, session, path) for path in PAGES}
+        copy(database, 10, 999)
+        for path in PAGES:
+            large = page_time(site, session, path)
+            report(path, large, f"ms at a million sagas, {small[path]:.0f} ms at 10,000")
+
+        rates = [our_drain_rate(site, 5000, f"new-{run}")[1] for run in range(3)]
+        report("Drain, with a million finished sagas", rates, "sagas/s")
+        started = time.monotonic()
+        site.manage("audit")
+        report("Audit of a million sagas", time.monotonic() - started, "s")
