@@ -30,7 +30,7 @@ async def make_call(claim: Claim, http: Http) -> Report:
                 return claim.report(await action_of(step).look(step, http))
         if time.monotonic() - claim.claimed_tick > timeout:
             # We were frozen. Others count the settle window from the intent, so it is too late.
-            stale = Outcome(Verdict.DEFERRED, "worker stalled before sending")
+            stale = Outcome(Verdict.DEFERRED, "worker stalled before sending", retry_now=True)
             return Report(step, claim.call, stale, claim.claimed_at, probe=claim.probe)
         return claim.report(await action_of(step).send(step, http))
     except CallFailed as failure:

@@ -122,11 +122,6 @@ def resumed(step: Progress, now: datetime) -> Progress:
     return step._replace(attention="", attempts_spent=0, idle_looks=0, looked_at=None, wake_at=now)
 
 
-def backoff(failures: int, retry: Retry) -> float:
-    doubled = retry.first_delay * 2.0 ** min(max(failures - 1, 0), 60)
-    return min(doubled, retry.max_delay) * random.uniform(0.75, 1)
-
-
 # What each kind of outcome does
 
 
@@ -161,7 +156,7 @@ def _take_refusal(
 
 
 def _retry_send(step: Progress, outcome: Outcome, rules: Rules, now: datetime) -> Progress:
-    wait = max(backoff(step.attempts_spent, rules.retry), outcome.retry_after)
+    wait = _wait_after(outcome, step.attempts_spent, rules.retry)
     step = step._replace(wake_at=_later(now, wait), attention=outcome.attention)
     if outcome.verdict == Verdict.UNKNOWN:
         if step.state == State.UNKNOWN:
@@ -183,7 +178,7 @@ def _keep_looking(
     if step.state == State.ACCEPTED and not failed:
         return step._replace(wake_at=_later(now, rules.guarantees.poll_every))
 
-    wait = max(backoff(step.idle_looks + 1, rules.retry), outcome.retry_after)
+    wait = _wait_after(outcome, step.idle_looks + 1, rules.retry)
     waiting = step._replace(idle_looks=step.idle_looks + 1, wake_at=_later(now, wait))
     if step.state == State.DONE:
         return waiting
@@ -258,6 +253,13 @@ def _park(step: Progress, reason: str, rules: Rules) -> Progress:
     """Stops sends. Lookups go on while they could still settle the matter."""
     keeps_looking = rules.guarantees.lookup and step.state in (State.UNKNOWN, State.ACCEPTED)
     return step._replace(attention=reason, wake_at=step.wake_at if keeps_looking else None)
+
+
+def _wait_after(outcome: Outcome, failures: int, retry: Retry) -> float:
+    if outcome.retry_now:
+        return 0
+    doubled = retry.first_delay * 2.0 ** min(max(failures - 1, 0), 60)
+    return max(min(doubled, retry.max_delay) * random.uniform(0.75, 1), outcome.retry_after)
 
 
 def _next_recheck(step: Progress, rules: Rules, now: datetime) -> datetime | None:

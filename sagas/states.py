@@ -81,6 +81,8 @@ class Outcome:
     code: str = ""
     data: Any = None
     retry_after: float = 0
+    # The fault was ours and is over, so there is nothing to back off from.
+    retry_now: bool = False
     # A reason to ask for a person, beyond those that follow from the verdict.
     attention: str = ""
     # The service holds this failure under the key, and would only replay it.

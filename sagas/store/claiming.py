@@ -152,7 +152,7 @@ def renew(tokens: Collection[int], now: datetime) -> None:
 
 def expired_leases(now: datetime) -> list[Report]:
     """The calls of workers that died or froze. Nobody knows how those ended."""
-    lost = Outcome(Verdict.UNKNOWN, "worker lost")
+    lost = Outcome(Verdict.UNKNOWN, "worker lost", retry_now=True)
     return [
         Report(step, Call(step.calling), lost, _call_start(step, now))
         for step in Step.objects.filter(LEASED, lease_until__lt=now)[: 5 * MAX_BATCH]

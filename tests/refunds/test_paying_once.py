@@ -60,7 +60,7 @@ def test_a_worker_that_dies_after_sending_pays_once(world):
     while not world.paid():
         world.run(0.05)
     world.crash()
-    world.run(MINUTE)
+    world.run(10)
     assert (world.paid(), world.status()["state"]) == ([45500], "completed")
     assert Attempt.objects.filter(step__name="payment", error="worker lost").exists()
 
