@@ -33,6 +33,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     permissions: ClassVar[tuple[str, ...]] = ()
 
     actions = None
+    empty_value_display = "—"
     list_per_page = 50
     list_max_show_all = 0
     ordering = ("-pk",)

@@ -81,7 +81,9 @@ def visit(browser, site):
 
 def faults(page):
     """Whatever axe finds serious, and scrolling sideways."""
-    violations = Axe().run(page).response["violations"]
+    # Preloading would copy stylesheets into the page, against its content security policy.
+    options = {"preload": False, "resultTypes": ["violations"]}
+    violations = Axe().run(page, options=options).response["violations"]
     found = [
         (each["id"], [node["html"] for node in each["nodes"]][:3])
         for each in violations
