@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, InternalError, OperationalError, transaction
 
 from sagas import clock, journal
 from sagas.config import engine
@@ -24,7 +24,8 @@ from sagas.store.writing import StepWriter
 logger = logging.getLogger(__name__)
 
 # Errors of the database rather than of a step's code. The same batch is worth another try.
-DATABASE_TROUBLE = (OperationalError, InterfaceError)
+# PostgreSQL ends a transaction that stood idle for too long with an `InternalError`.
+DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError)
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
