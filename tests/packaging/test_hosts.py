@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -31,18 +33,20 @@ def query(site, sql):
 
 def start_host(site, name, offset):
     """Workers with a home, and so a secret key, of their own, whose clock is `offset` off."""
-    library = subprocess.check_output(["faketime", "now", "printenv", "LD_PRELOAD"], text=True)
-    clock = {
-        "LD_PRELOAD": library.strip(),
-        "FAKETIME": f"{offset:+}",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-    }
-    shown = subprocess.check_output(["date", "+%s"], env=os.environ | clock)
-    assert int(shown) == pytest.approx(time.time() + offset, abs=30)
+    source, library = Path(__file__).with_name("skew.c"), site.home / f"{name}.so"
+    subprocess.check_call(["cc", "-shared", "-fPIC", f"-DSKEW={offset}", "-o", library, source])
+    clock = {"LD_PRELOAD": str(library)}
+    tell_time = [
+        sys.executable,
+        "-c",
+        "import datetime; print(datetime.datetime.now().timestamp())",
+    ]
+    shown = subprocess.check_output(tell_time, env=os.environ | clock)
+    assert float(shown) == pytest.approx(time.time() + offset, abs=30)
     return site.start("worker", OPS_PORTAL_HOME=str(site.home / name), **clock)
 
 
-@pytest.mark.skipif(not shutil.which("faketime"), reason="needs faketime")
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_hosts_an_hour_ahead_and_behind_keep_leases_and_settle_windows(site):
     site.configure(providers={"keyless": {"timeout": 2, "settle_window": 8}})
     start_host(site, "ahead", 3600)
