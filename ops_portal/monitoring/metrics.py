@@ -91,7 +91,7 @@ def _sagas(now: datetime) -> Iterator[Metric]:
         "service",
         "cause",
     )
-    unknown = Step.objects.filter(state=State.UNKNOWN, saga__closed_at=None)
+    unknown = Step.objects.filter(state=State.UNKNOWN, saga__in=Saga.objects.open())
     yield _gauge(
         "unknown_outcomes",
         "Steps whose last send may or may not have gone through.",

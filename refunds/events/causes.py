@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Case, Count, F, Q, Value, When
 
 from sagas.config import engine
-from sagas.models import NEEDS_PERSON, Step
+from sagas.models import NEEDS_PERSON, Saga, Step
 from sagas.states import UNFINISHED, Reason
 
 # The step needs no person: it is still being tried, and has taken too long.
@@ -25,7 +25,7 @@ def stuck_by_cause(now: datetime, merge: Mapping[str, str] = {}) -> Counter[Caus
     old = Q(saga__started_at__lte=now - timedelta(seconds=engine().retry.escalate_after))
     late = Q(state__in=UNFINISHED, wake_at__isnull=False) & (old | Q(overdue_at__lte=now))
     renamed = {"": LATE, **merge}
-    steps = Step.objects.filter(NEEDS_PERSON | late, saga__closed_at=None).annotate(
+    steps = Step.objects.filter(NEEDS_PERSON | late, saga__in=Saga.objects.open()).annotate(
         # Callers choose these names, and could choose a new one for each order.
         where=Case(When(attention=Reason.NOT_CONFIGURED, then=Value("")), default=F("service")),
         why=Case(

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.dispatch import receiver
 
 from refunds.events import incidents, payloads
@@ -40,7 +41,7 @@ def sweep(now: datetime, **kwargs: Any) -> None:
 
 def _newly_stuck(now: datetime) -> list[Saga]:
     # Forgetting closed sagas keeps the table small, and one that reopens is news again.
-    AnnouncedSaga.objects.filter(saga__closed_at__isnull=False).delete()
+    AnnouncedSaga.objects.exclude(Exists(Saga.objects.open().filter(pk=OuterRef("saga")))).delete()
     unannounced = Saga.objects.stuck(now).filter(announced=None).exclude(kind=EVENT.kind)
     stuck = list(unannounced.order_by("started_at")[:MAX_ANNOUNCED])
     AnnouncedSaga.objects.bulk_create(AnnouncedSaga(saga=saga) for saga in stuck)

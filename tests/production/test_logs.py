@@ -2,8 +2,10 @@ import json
 import logging
 
 import pytest
+from django.db import transaction
 
 from ops_portal.monitoring.logs import json_formatter
+from tests.world import cancellation
 
 TOKEN = 'a "quoted" token'
 
@@ -67,3 +69,18 @@ def test_times_addresses_and_ids_survive(lines):
     logger.warning(text, extra={"order_id": "5320001122"})
     [line] = lines()
     assert (line["event"], line["order_id"], line["level"]) == (text, "5320001122", "warning")
+
+
+def test_an_order_can_be_followed_from_its_request_to_its_steps(world, lines, monkeypatch):
+    monkeypatch.setattr(transaction, "on_commit", lambda then: then())  # A test never commits.
+    world.fail("keyed", call="send", status=503, body={"code": "ring 0532 000 11 22"}, times=1)
+    reply = world.post("cancellations", cancellation(customer_phone="0532 000 11 22"))
+    world.run()
+    [started] = [line for line in lines() if line["event"] == "Saga started"]
+    [failed] = [line for line in lines() if line["level"] == "warning"]
+    step = world.step("payment")
+    assert started["request_id"] == reply["X-Request-ID"]
+    assert started["subject"] == failed["subject"] == "IZM-1"
+    assert started["saga_id"] == failed["saga_id"] == step.saga_id
+    assert (failed["step_id"], failed["error"]) == (step.pk, "HTTP 503 ring [number]")
+    assert "000 11" not in str(lines())
