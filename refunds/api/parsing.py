@@ -10,6 +10,9 @@ from typing import Any, NoReturn
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 
+# Each takes some eighty times its byte to build. A batch of the longest lists has about 40,000.
+MAX_CONTAINERS = 300_000
+
 
 def read_json(request: Request, max_bytes: int) -> Any:
     # Django reads no chunked body, although the server has already put it together.
@@ -18,6 +21,8 @@ def read_json(request: Request, max_bytes: int) -> Any:
     body = stream.read(max_bytes + 1) if stream else b""
     if len(body) > max_bytes:
         raise ParseError(f"The body is larger than {max_bytes} bytes.", "too_large")
+    if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS:
+        raise ParseError(f"The body has more than {MAX_CONTAINERS} brackets.", "too_large")
     try:
         return json.loads(body, object_pairs_hook=_without_repeats, parse_constant=_not_a_number)
     except ValueError as error:
