@@ -11,9 +11,12 @@ from pathlib import Path
 from django.apps import AppConfig
 from django.conf import settings
 
+from sagas.states import Call
+
 
 class Moment(StrEnum):
     CLAIM = "claim"  # Inside the claim's transaction, with the service locked.
+    LOOKED = "looked"  # Inside the transaction that records a lookup, just before it commits.
     BEFORE = "before"  # The intent is committed, and the call has not left.
     AFTER = "after"  # The reply is in hand, and nothing is written.
     WRITE = "write"  # Inside the transaction that records the reply, just before it commits.
@@ -65,22 +68,24 @@ class Traps(AppConfig):
             return rules_of(step)
 
         async def trapped_call(claim, http):
-            self.spring(claim.step, Moment.BEFORE, claim.call)
+            if claim.call != Call.SEND:
+                return await make_call(claim, http)
+            self.spring(claim.step, Moment.BEFORE)
             report = await make_call(claim, http)
-            self.spring(claim.step, Moment.AFTER, claim.call)
+            self.spring(claim.step, Moment.AFTER)
             return report
 
         def trapped_write(reports, *args, **kwargs):
             conclude(reports, *args, **kwargs)
             for report in reports:
-                self.spring(report.step, Moment.WRITE, report.call)
+                self.spring(
+                    report.step, Moment.WRITE if report.call == Call.SEND else Moment.LOOKED
+                )
 
         claiming.rules_of, caller.make_call = trapped_claim, trapped_call
         recording.conclude = trapped_write
 
-    def spring(self, step, moment, call="send"):
-        if call != "send":
-            return
+    def spring(self, step, moment):
         trap = trap_file(settings.HOME, step.name, moment)
         try:
             blow = Blow(trap.read_text())
