@@ -38,6 +38,7 @@ class Fleet(Rig):
         return self.handle(request)
 
     def query(self, sql, *params):
+        time.sleep(0.1)  # Tests poll with this, and each connection costs the server a process.
         with psycopg.connect(self.database_url) as connection:
             return connection.execute(sql, params).fetchall()
 
@@ -53,7 +54,7 @@ class Fleet(Rig):
 
     def assert_each_done_once(self, order_ids):
         still_open = "SELECT 1 FROM sagas_saga WHERE closed_at IS NULL AND subject = ANY(%s)"
-        eventually(lambda: not self.query(still_open, order_ids), timeout=120)
+        eventually(lambda: not self.query(still_open, order_ids), timeout=90)
         for order_id in order_ids:
             assert self.record.paid(f"pay-{order_id}") == [45500], order_id
             assert sorted(self.record.done(order_id)) == EVERY_DEED, order_id

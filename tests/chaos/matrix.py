@@ -17,7 +17,7 @@ from tests.site import eventually
 MOMENTS = ("before", "during", "after", "compensation")
 # Past the lease, so the next worker finds the call unknown and not yet landed, and within the rig's
 # settle window.
-LANDS_AFTER = 5
+LANDS_AFTER = 7
 
 
 def crashes(definition):

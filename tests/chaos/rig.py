@@ -62,8 +62,8 @@ class Rig(Site):
         super().__init__(home, postgres)
         self.hosts, self.numbers = [], itertools.count(1)
         self.callback(self.kill_hosts)
-        # Short enough to wait for: a send that is lost here may be repeated six seconds later.
-        self.configure(providers={"keyless": {"timeout": 3, "settle_window": 3}})
+        # Short enough to wait for: a send that is lost here may be repeated eight seconds later.
+        self.configure(providers={"keyless": {"timeout": 3, "settle_window": 5}})
 
     def run_hosts(self, count):
         """Starts workers until that many are running, and returns those."""

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sagas.store.claiming import LEASE
 from sagas.supervisor import STALLED_AFTER
 from tests.chaos.fleet import MAX_IN_FLIGHT, RATE
 from tests.chaos.traps import Blow, Moment
@@ -151,7 +152,7 @@ def test_the_database_crashes_in_the_middle_of_a_batch(fleet, postgres, assert_r
     _, writer = fleet.await_trap()
     postgres.crash()
     send(signal.SIGCONT, [writer])
-    time.sleep(4)  # Every lease runs out.
+    time.sleep(LEASE.total_seconds() + 1)
     fleet.sandbox.latency = 0
     postgres.start()
     assert_resumes("crash", orders)
@@ -180,6 +181,9 @@ def test_requests_replayed_into_a_restored_backup_pay_nobody_again(fleet, postgr
     postgres.restore(fleet.database_url, backup)
     fleet.sandbox.endpoints["keyed"].replies.clear()  # By now its keys have expired.
     assert fleet.request(f"/api/v1/orders/{nameless}")[0] == 404
+    # A forgotten promise is made anew, so the order service sees its key with later times.
+    for order_id in [*forgotten, nameless]:
+        fleet.fail("order", subject=order_id, status=409, body={"code": "already_done"})
     # In another order, so that every row gets another id.
     refund_parts("second", "first")
     fleet.cancel_many("restore-nameless", 1, ["by_amount"])
@@ -191,7 +195,7 @@ def test_requests_replayed_into_a_restored_backup_pay_nobody_again(fleet, postgr
     assert fleet.await_rest("restore-parts")["state"] == "completed"
     assert fleet.record.paid("pay-restore-parts") == [1000, 1000]
     # Without our reference, the refund that is already there could be anyone's.
-    eventually(lambda: fleet.status(nameless)["state"] == "stuck")
+    eventually(lambda: fleet.status(nameless)["steps"][1]["needs_person"] == "outside_refund")
     assert fleet.record.paid(f"pay-{nameless}") == [45500]
 
 
