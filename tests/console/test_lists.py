@@ -1,4 +1,5 @@
 import pytest
+from django.apps import apps
 from django.db import connection
 
 from refunds.console.admin import SagaAdmin
@@ -6,19 +7,16 @@ from refunds.console.readonly import CappedPaginator
 from tests.world import cancellation
 
 SAGAS = "/admin/sagas/saga/"
-# Indexes of open work or read under a limit, and tables that stay small.
+# A partial index holds only open work. The rest are small, or are read under a limit.
 BOUNDED = {
-    "saga_open",
-    "refund_owed",
-    "refund_promised",
-    "step_needs_person",
-    "case_escalated",
-    "one_waiting_request_per_target",
-    "sagas_service",
-    "sagas_worker",
-    "sqlite_autoindex_auth_user_1",
-    "subquery",
-    "ROW",
+    *(
+        index.name
+        for model in apps.get_models()
+        for index in model._meta.indexes
+        if index.condition
+    ),
+    *("refund_promised", "sagas_service", "sagas_worker", "sqlite_autoindex_auth_user_1"),
+    *("one_waiting_request_per_target", "subquery", "ROW"),
 }
 
 
