@@ -34,7 +34,11 @@ REQUEST_ID = re.compile(r"[A-Za-z0-9_.:=-]{1,100}")
 API_KEY = re.compile(r"\b[A-Za-z0-9]{8}\.[A-Za-z0-9]{32}\b")
 PHONE = re.compile(
     r"""
-    (?P<harmless> \d{4}-\d\d-\d\d\b | \b\d{1,3}(\.\d{1,3}){3}\b(?!\.\d) )  # A date or an address
+    (?P<harmless>
+        \d{4}-\d\d-\d\d\b                    # A date
+        | \b\d{1,3}(\.\d{1,3}){3}\b(?!\.\d)  # An IP address
+        | :\d{2,5}\ \(\d{1,7}\)              # A port and a process id
+    )
     | (?: %2B | \+ | \b ) \d (?: (?:[ ().+-]|%20){0,2} \d ){8,14} \b
     """,
     re.VERBOSE,

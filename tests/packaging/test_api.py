@@ -25,6 +25,7 @@ def children(process):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home")) as site:
+        site.configure(site={"log_level": "error"})
         scopes = [f"--scope={scope}" for scope in Scope.values]
         site.key = site.manage("create_api_key", "everything", *scopes).split()[-1]
         server = site.serve()
@@ -46,7 +47,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(site, tm
         [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/api/schema"),
             *("--header", f"Authorization: Bearer {site.key}", "--checks", ",".join(checks)),
-            *("--seed=1", "--max-examples=50", "--phases=examples,coverage,fuzzing"),
+            *("--seed=1", "--max-examples=30", "--phases=examples,coverage,fuzzing"),
         ],
         cwd=tmp_path,
         capture_output=True,

@@ -66,6 +66,7 @@ def test_secrets_and_phone_numbers_are_blanked_wherever_words_go(lines, private)
 
 def test_times_addresses_and_ids_survive(lines):
     text = "At 2027-02-06 09:40:00, 192.168.100.200:5432 refused 0123456789abcdef, twice\n"
+    text += "Listening at: http://127.0.0.1:8000 (123456)"
     logger.warning(text, extra={"order_id": "5320001122"})
     [line] = lines()
     assert (line["event"], line["order_id"], line["level"]) == (text, "5320001122", "warning")

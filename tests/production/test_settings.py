@@ -133,3 +133,9 @@ def test_a_server_that_weakens_a_guarantee_is_pointed_out(db):
         cursor.execute("SET LOCAL synchronous_commit = off")
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
     assert findings(tags=["database"], databases=["default"]) == {"E004", "W001", "W002"}
+
+
+@pytest.mark.parametrize("path", ["orders/line%0Abreak", "cancellations/", "nothing"])
+def test_an_api_path_that_matches_nothing_is_answered_in_json(client, path):
+    reply = client.post(f"/api/v1/{path}")
+    assert (reply.status_code, reply.json()["errors"][0]["code"]) == (404, "not_found")
