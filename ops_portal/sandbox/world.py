@@ -7,6 +7,7 @@ from typing import Any
 
 from ops_portal.sandbox.endpoints import CompanyService, Endpoint, PlainProvider
 from ops_portal.sandbox.faults import Effect, Fault
+from ops_portal.sandbox.providers import FakeAdyen, FakeIyzico, FakePayTR, FakeStripe
 from ops_portal.sandbox.record import Record
 from ops_portal.sandbox.wire import Request, Response, error
 
@@ -28,6 +29,10 @@ class Sandbox:
             "keyed": PlainProvider(keys=True),
             "keyless": PlainProvider(keys=False),
             "wallet": PlainProvider(keys=True),
+            "stripe": FakeStripe(),
+            "adyen": FakeAdyen(),
+            "iyzico": FakeIyzico(),
+            "paytr": FakePayTR(),
         }
         self._delayed: list[tuple[float, int, Request, Effect]] = []
         self._order = itertools.count()

@@ -8,6 +8,10 @@ from refunds.providers.base import Provider
 
 BUILT_IN = {
     "http": "refunds.providers.http.HttpProvider",
+    "stripe": "refunds.providers.stripe.Stripe",
+    "adyen": "refunds.providers.adyen.Adyen",
+    "iyzico": "refunds.providers.iyzico.Iyzico",
+    "paytr": "refunds.providers.paytr.PayTR",
     "manual": "refunds.providers.manual.ManualProvider",
 }
 

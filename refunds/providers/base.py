@@ -1,15 +1,21 @@
 """What an adapter is given, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, HttpUrl, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError
 
 from sagas.config import Limits, Seconds
 from sagas.http import Http
+from sagas.states import CallFailed, Outcome, Verdict
 
 DAY = 86400
+
+# What a check asks about, so that it reads no customer's data.
+NO_SUCH_PAYMENT = "opsportalcheck"
 
 # The one refusal that sends a refund to the wallet by itself. Adapters translate theirs into it.
 CANNOT_RECEIVE = "cannot_receive"
@@ -33,6 +39,7 @@ def _one_line(secret: SecretStr) -> SecretStr:
 
 Url = Annotated[str, AfterValidator(_base_url)]
 HeaderValue = Annotated[SecretStr, AfterValidator(_one_line)]
+Credential = Annotated[HeaderValue, Field(min_length=1)]
 Lookup = Literal["reference", "amount", "none"]
 
 
@@ -80,6 +87,19 @@ class RemoteRefund:
     bank_reference: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Event:
+    """What a webhook says of one refund."""
+
+    # Each id under which a request may have named the payment.
+    payment_ids: list[str]
+    refund: RemoteRefund
+
+
+class NotAuthentic(Exception):
+    """Nothing proves that a webhook came from the provider."""
+
+
 class Provider(Limits):
     """An adapter. Its fields are the keys of its `[providers.NAME]` table."""
 
@@ -100,6 +120,24 @@ class Provider(Limits):
     async def list_refunds(self, request: RefundRequest, http: Http) -> list[RemoteRefund]:
         """Every refund of the payment, by anyone. Raises `CallFailed` rather than miss one."""
         raise NotImplementedError
+
+    def read_webhook(self, headers: Mapping[str, str], body: bytes, now: datetime) -> list[Event]:
+        """Raises `NotAuthentic`, or `ValueError` if what is signed cannot be read."""
+        raise NotAuthentic("this kind of provider sends no webhooks")
+
+    async def check(self, http: Http) -> list[str]:
+        """Tries the credentials and changes nothing. Gives advice, or raises `CallFailed`."""
+        return ["This kind of provider has no check, so nothing was tried."]
+
+
+def refusal(code: str, message: str) -> CallFailed:
+    """For a request that the provider has no way to carry out, before any call."""
+    return CallFailed(Outcome(Verdict.REFUSED, code.replace("_", " "), message, code))
+
+
+def require_whole_void(request: RefundRequest) -> None:
+    if request.amount != request.charged:
+        raise refusal("partial_void", "A void would release the whole payment.")
 
 
 def bearer(token: SecretStr) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """A provider, or a company's own gateway, that speaks the plain protocol of docs/providers.md."""
 
 import json
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from pydantic import BaseModel, Field, SecretStr, StrictInt, ValidationError
+from pydantic import BaseModel, Field, SecretStr
 
 from refunds.providers.base import (
+    NO_SUCH_PAYMENT,
     Capabilities,
     HeaderValue,
     Lookup,
@@ -17,18 +18,17 @@ from refunds.providers.base import (
     Url,
     bearer,
 )
+from refunds.providers.replies import Id, Shape, Text, Units, parse
 from sagas.config import Seconds
 from sagas.http import Http, Reply, classify, unreadable
 from sagas.states import CallFailed, Verdict
 
-Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
-
 
 class Refund(BaseModel):
-    id: Annotated[Text, Field(min_length=1)]
+    id: Id
     reference: Text | None = None
     payment_id: Text
-    amount: Annotated[StrictInt, Field(ge=0, lt=2**53)]
+    amount: Units
     currency: Text
     status: RemoteStatus
     code: Text | None = None
@@ -96,14 +96,7 @@ class HttpProvider(Provider):
         refunds: dict[str, RemoteRefund] = {}
         query = {"payment_id": request.payment_id}
         while True:
-            reply = await http.request(
-                "GET",
-                f"{self.url}/refunds?{urlencode(query)}",
-                headers=bearer(self.token),
-                body=None,
-                timeout=self.timeout,
-            )
-            page = _parse(Page, reply)
+            page = _parse(Page, await self._get(query, http))
             for refund in page.data:
                 if refund.payment_id != request.payment_id:
                     raise unreadable("the list holds another payment's refund")
@@ -116,16 +109,22 @@ class HttpProvider(Provider):
                 raise unreadable("the list's cursor does not move")
             query["cursor"] = page.next_cursor
 
+    async def check(self, http: Http) -> list[str]:
+        reply = await self._get({"payment_id": NO_SUCH_PAYMENT}, http)
+        if self.lookup == "none" and reply.status in (404, 405):
+            return ["It answers, but without a lookup no call can try the token."]
+        _parse(Page, reply)
+        return []
 
-Shape = TypeVar("Shape", bound=BaseModel)
+    async def _get(self, query: dict[str, str], http: Http) -> Reply:
+        url = f"{self.url}/refunds?{urlencode(query)}"
+        return await http.request(
+            "GET", url, headers=bearer(self.token), body=None, timeout=self.timeout
+        )
 
 
 def _parse(shape: type[Shape], reply: Reply) -> Shape:
     outcome = classify(reply)
     if outcome.verdict != Verdict.DONE:
         raise CallFailed(outcome)
-    try:
-        return shape.model_validate(outcome.data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise unreadable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    return parse(shape, outcome.data)

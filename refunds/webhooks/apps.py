@@ -5,3 +5,12 @@ from django.utils.translation import gettext_lazy as _
 class WebhooksConfig(AppConfig):
     name = "refunds.webhooks"
     verbose_name = _("Webhooks")
+
+    def ready(self) -> None:
+        from refunds.audit import CHECKS
+        from refunds.webhooks.audit import surplus_refunds
+        from refunds.webhooks.inbox import apply_waiting
+        from sagas.signals import worker_ticked
+
+        worker_ticked.connect(apply_waiting)
+        CHECKS.append(surplus_refunds)

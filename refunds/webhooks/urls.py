@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from refunds.webhooks import views
+
+urlpatterns = [path("<str:name>", views.receive, name="webhook")]

@@ -1,0 +1,161 @@
+"""Whose refund a notice is about, and whether it is still news.
+
+Notices come twice, late and in any order. A refund only moves from pending to succeeded to failed,
+so a notice counts only where it moves its own refund forward.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from refunds import matching
+from refunds.config import business
+from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.providers.base import Capabilities, RemoteRefund, RemoteStatus
+from refunds.reasons import Need
+from refunds.webhooks.models import Notice, Result
+from sagas import store
+from sagas.models import Step
+from sagas.states import UNFINISHED, Call, Outcome, State, Verdict
+
+
+def apply(notice: Notice, now: datetime) -> Result:
+    """Call it in a transaction."""
+    payments = Payment.objects.filter(provider=notice.provider, payment_id__in=notice.payment_ids)
+    if not payments.exists():
+        return Result.UNKNOWN_PAYMENT
+    step_ids = Refund.objects.filter(payment__in=payments).values_list("step", flat=True)
+    steps = store.lock(list(step_ids))
+    payment, *_ = payments.order_by("pk").select_for_update()
+    promised_meanwhile = step_ids.count() != len(steps)
+    provider = business().providers.get(notice.provider)
+    if not provider or promised_meanwhile or any(step.calling == Call.SEND for step in steps):
+        return Result.WAITING
+
+    remote = notice.remote
+    failure = Notice.objects.filter(
+        provider=notice.provider, refund_id=remote.id, status=RemoteStatus.FAILED
+    )
+    if remote.status != RemoteStatus.FAILED and failure.exists():
+        return Result.STALE
+    return _Case(remote, payment, steps, provider.capabilities(), now).decide()
+
+
+@dataclass
+class _Case:
+    """One notice, with its payment and the steps of that payment's refunds locked."""
+
+    remote: RemoteRefund
+    payment: Payment
+    steps: list[Step]
+    can: Capabilities
+    now: datetime
+
+    @property
+    def failed(self) -> bool:
+        return self.remote.status == RemoteStatus.FAILED
+
+    def decide(self) -> Result:
+        identity = {"provider": self.payment.provider, "provider_refund_id": self.remote.id}
+        for step in self.steps:
+            recorded = Repayment.objects.filter(refund__step=step, **identity)
+            if repayment := recorded.exclude(method=Repayment.Method.SOMEONE_ELSE).last():
+                return self.update(step, repayment)
+        if (outside := self.payment.outside_refunds.filter(**identity)).exists():
+            changed = self.failed and outside.filter(failed=False).update(failed=True)
+            return Result.OUTSIDE if changed else Result.STALE
+        # The latest, since a withdrawn refund hands its reference on.
+        if named := [step for step in self.steps if step.key == self.remote.reference]:
+            return self.adopt(named[-1])
+        if any(self.replay_will_tell(step) for step in self.steps):
+            return Result.WAITING
+        if not self.payment.captured and self.can.lookup != "none":
+            return Result.STALE  # The provider's own entry for a void. The lookup sees the void.
+        return self.note_outside(Result.OUTSIDE)
+
+    def update(self, step: Step, repayment: Repayment) -> Result:
+        """We know this refund by its id."""
+        if repayment.failed_at:
+            refused = step.history.filter(verdict=Verdict.REFUSED, recorded_at=repayment.failed_at)
+            if self.failed or refused.exclude(call=Call.PERSON).exists():
+                return Result.STALE
+            # A person gave it up for lost, and it went out after all.
+            noted = self.payment.outside_refunds.filter(provider_refund_id=self.remote.id)
+            return Result.STALE if noted.exists() else self.adopt(step)
+        nothing_new = self.remote.bank_reference in ("", repayment.bank_reference)
+        if self.remote.status == RemoteStatus.PENDING or (
+            not self.failed and repayment.paid_at and nothing_new
+        ):
+            return Result.STALE
+        return self.settle(step)
+
+    def adopt(self, step: Step) -> Result:
+        """It bears the step's reference, and no reply of ours has shown it."""
+        repayments = Repayment.objects.filter(refund__step=step)
+        own = repayments.exclude(method=Repayment.Method.SOMEONE_ELSE)
+        live = own.filter(failed_at=None).first()
+        if not self.fits(step) or (live and not _lacks_providers_id(live, step)):
+            return self.note_outside(Result.SURPLUS)
+        if not self.failed:
+            return self.settle(step)
+        # With a failure on record for each earlier key, this one can only be the present key's.
+        earlier = own.filter(provider=step.service, failed_at__isnull=False).count()
+        present = not step.key_spent and earlier >= step.key_serial
+        if present or step.state == State.UNKNOWN:  # There it only stops sends, for a person.
+            return self.settle(step, key_spent=present)
+        return self.note_outside(Result.STALE)
+
+    def settle(self, step: Step, key_spent: bool = False) -> Result:
+        outcome = replace(matching.outcome_of(self.remote), key_spent=key_spent)
+        try:
+            store.settle(step, Call.NOTICE, outcome, self.now)
+        except store.NotAllowed:  # Finished in another way.
+            return self.note_outside(Result.SURPLUS)
+        return Result.APPLIED
+
+    def fits(self, step: Step) -> bool:
+        asked = step.body["amount"], step.body["currency"]
+        return (self.remote.amount, self.remote.currency) == asked
+
+    def replay_will_tell(self, step: Step) -> bool:
+        """It may be ours without our reference, and the next send under our key gives the id.
+
+        That send must be unable to pay on top of this refund, should it be someone else's.
+        """
+        return (
+            self.can.lookup == "none"
+            and step.state == State.UNKNOWN
+            and step.progress.wants_sending
+            and self.fits(step)
+            and (
+                self.failed
+                or (self.can.caps_refunds and 2 * self.remote.amount > self.payment.amount)
+            )
+        )
+
+    def note_outside(self, result: Result) -> Result:
+        """Counts it against the payment. Unless it was declared, a person reviews what we owe."""
+        OutsideRefund.objects.update_or_create(
+            payment=self.payment,
+            provider=self.payment.provider,
+            provider_refund_id=self.remote.id,
+            defaults={"amount": self.remote.amount, "failed": self.failed, "found_at": self.now},
+        )
+        if self.failed:
+            return Result.STALE
+        standing = self.payment.outside_refunds.filter(failed=False)
+        if sum(each.amount for each in standing) > self.payment.accounted_outside:
+            stop = Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
+            for step in self.steps:
+                if step.state in UNFINISHED and step.progress.wants_sending:
+                    store.settle(step, Call.NOTICE, stop, self.now)
+        return result
+
+
+def _lacks_providers_id(repayment: Repayment, step: Step) -> bool:
+    """True if the reply gave no id, or only a person has said that the provider paid."""
+    if repayment.method != Repayment.Method.PROVIDER:
+        return False
+    heard = step.history.exclude(call=Call.PERSON).filter(
+        verdict__in=(Verdict.DONE, Verdict.ACCEPTED), recorded_at__gte=repayment.recorded_at
+    )
+    return not (repayment.provider_refund_id and heard.exists())
