@@ -108,6 +108,9 @@ class Payment(CamelCase):
         # Rows hold fractions of a minor unit, so only their sum can be rounded.
         total = round(sum((row.refund_price for row in rows), Decimal()), EXPONENTS[self.currency])
         first, amount = rows[0], to_minor(total, self.currency)
+        if first.status == RemoteStatus.FAILED:
+            # iyzico may retry it. Under the id of a known failure, that success would go unseen.
+            prefix = f"failed-{prefix}"
         return RemoteRefund(
             f"{prefix}{first.id}",
             first.reference,
@@ -136,7 +139,7 @@ class Iyzico(Provider):
     low_balance_codes: tuple[Id, ...] = ("10051",)
     timeout: Seconds = 30  # The reply waits for the bank.
     # Every refund follows a lookup, so this keeps under 50 refunds a minute.
-    rate: float | None = Field(1.6, ge=0.001, le=1_000_000)
+    rate: float | None = Field(1.6, ge=0.1, le=1_000_000)
 
     def capabilities(self) -> Capabilities:
         return Capabilities(key_lifetime=None, lookup="reference", caps_refunds=True)

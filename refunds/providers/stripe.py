@@ -107,7 +107,7 @@ class Stripe(Provider):
     webhook_secret: HeaderValue = SecretStr("")
     # For payments made directly on a connected account.
     account: str = Field("", pattern=r"^\w*$")
-    rate: float | None = Field(25, ge=0.001, le=1_000_000)
+    rate: float | None = Field(25, ge=0.1, le=1_000_000)
 
     def capabilities(self) -> Capabilities:
         return Capabilities(key_lifetime=DAY, lookup="reference", caps_refunds=True)

@@ -15,7 +15,7 @@ from refunds.reasons import Need
 from refunds.webhooks.models import Notice, Result
 from sagas import store
 from sagas.models import Step
-from sagas.states import UNFINISHED, Call, Outcome, State, Verdict
+from sagas.states import Call, Outcome, State, Verdict
 
 
 def apply(notice: Notice, now: datetime) -> Result:
@@ -56,13 +56,14 @@ class _Case:
 
     def decide(self) -> Result:
         identity = {"provider": self.payment.provider, "provider_refund_id": self.remote.id}
+        outside = self.payment.outside_refunds.filter(**identity)
+        came_back = self.failed and outside.filter(failed=False).update(failed=True)
         for step in self.steps:
             recorded = Repayment.objects.filter(refund__step=step, **identity)
             if repayment := recorded.exclude(method=Repayment.Method.SOMEONE_ELSE).last():
                 return self.update(step, repayment)
-        if (outside := self.payment.outside_refunds.filter(**identity)).exists():
-            changed = self.failed and outside.filter(failed=False).update(failed=True)
-            return Result.OUTSIDE if changed else Result.STALE
+        if outside.exists():
+            return Result.OUTSIDE if came_back else Result.STALE
         # The latest, since a withdrawn refund hands its reference on.
         if named := [step for step in self.steps if step.key == self.remote.reference]:
             return self.adopt(named[-1])
@@ -144,11 +145,21 @@ class _Case:
             return Result.STALE
         standing = self.payment.outside_refunds.filter(failed=False)
         if sum(each.amount for each in standing) > self.payment.accounted_outside:
-            stop = Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
             for step in self.steps:
-                if step.state in UNFINISHED and step.progress.wants_sending:
-                    store.settle(step, Call.NOTICE, stop, self.now)
+                self.stop(step)
         return result
+
+    def stop(self, step: Step) -> None:
+        if step.progress.wants_sending:
+            found = Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
+            store.settle(step, Call.NOTICE, found, self.now)
+        elif (
+            # It is parked already, but no lookup would stop it once it is woken.
+            self.can.lookup == "none"
+            and step.attention not in ("", Need.BANK_TRANSFER)
+            and step.state != State.ACCEPTED
+        ):
+            store.amend(step, self.now, attention=Need.OUTSIDE_REFUND)
 
 
 def _lacks_providers_id(repayment: Repayment, step: Step) -> bool:
