@@ -111,6 +111,8 @@ class _Case:
             store.settle(step, Call.NOTICE, outcome, self.now)
         except store.NotAllowed:  # Finished in another way.
             return self.note_outside(Result.SURPLUS)
+        if self.failed:  # It is owed again, unless someone else has paid meanwhile.
+            self.stop_if_unreviewed()
         return Result.APPLIED
 
     def fits(self, step: Step) -> bool:
@@ -143,11 +145,14 @@ class _Case:
         )
         if self.failed:
             return Result.STALE
+        self.stop_if_unreviewed()
+        return result
+
+    def stop_if_unreviewed(self) -> None:
         standing = self.payment.outside_refunds.filter(failed=False)
         if sum(each.amount for each in standing) > self.payment.accounted_outside:
             for step in self.steps:
                 self.stop(step)
-        return result
 
     def stop(self, step: Step) -> None:
         if step.progress.wants_sending:

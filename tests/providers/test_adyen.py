@@ -58,7 +58,7 @@ def test_a_dashboard_refund_that_looks_like_our_unknown_one(adyen, staff):
     adyen.refund_by_hand(45500)
     for _ in range(3):
         adyen.run(2 * MINUTE)
-    assert (adyen.world.paid(), adyen.standing) == ([45500], ("failed", "refused"))
+    assert (adyen.world.paid(), adyen.standing) == ([45500], ("failed", "outside_refund"))
     adyen.act(staff, "send_remainder", amount=0)
     assert adyen.world.status()["state"] == "completed"
 
