@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 
-from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 
+from refunds.compensation.chunks import one_of_many
 from refunds.compensation.days import just_after, span_of
 from refunds.compensation.holds import HELD
 from refunds.compensation.models import Accrual, Period, Statement
@@ -33,7 +33,8 @@ def finish(period: Period) -> None:
     _gather(period)
     statements = list(_statements(period))
     for start in range(0, len(statements), CHUNK):
-        Statement.objects.bulk_create(statements[start : start + CHUNK], ignore_conflicts=True)
+        with one_of_many():
+            Statement.objects.bulk_create(statements[start : start + CHUNK], ignore_conflicts=True)
     Period.objects.filter(pk=period.pk, closed_at=None).update(closed_at=clock.now())
 
 
@@ -47,7 +48,7 @@ def _gather(period: Period) -> None:
     while ids := list(
         waiting.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)[:CHUNK]
     ):
-        with transaction.atomic():
+        with one_of_many():
             if not gathering.select_for_update().first():
                 return
             Accrual.objects.filter(pk__in=ids, period=None).update(period=period)

@@ -46,7 +46,7 @@ def _place_new_entries() -> None:
     with transaction.atomic():
         Mutex.hold("feed")
         if ids := list(waiting.order_by("pk").values_list("pk", flat=True)[: PAGE_SIZE + 1]):
-            placed = Accrual.objects.filter(feed_position__isnull=False)
+            placed = Accrual.objects.filter(feed_position__gt=0)
             last = placed.aggregate(last=Max("feed_position", default=0))["last"]
             Accrual.objects.filter(pk__in=ids).update(feed_position=F("pk") + (last + 1 - ids[0]))
 

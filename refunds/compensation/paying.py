@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Max, QuerySet
 
+from refunds.compensation.chunks import one_of_many
 from refunds.compensation.models import Payout, PayoutFile, Period, Statement
 from refunds.compensation.payout import PAYOUT, Transfer, plan
 from refunds.config import business
@@ -27,7 +27,7 @@ def start_sagas(statements: QuerySet[Statement]) -> None:
     """Pays those that are payable. Call it outside a transaction."""
     after = 0
     while True:
-        with transaction.atomic():
+        with one_of_many():
             now = clock.now()
             # Going by id, a payout that is refused meanwhile is not started a second time.
             payouts = _take(statements.filter(pk__gt=after), SAGAS_AT_ONCE, now)

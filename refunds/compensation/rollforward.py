@@ -78,7 +78,7 @@ def _refund_debt(moment: datetime) -> Totals:
         Q(paid_at__gte=moment),
         Q(withdrawn_at__gte=moment),
     ):
-        refunds = Refund.objects.filter(unsettled, promised_at__lt=moment)
+        refunds = Refund.objects.filter(unsettled, _before("promised_at", moment))
         repaid = Repayment.objects.filter(_stood_paid(moment), refund__in=refunds)
         debt.update(_totals(refunds))
         debt.subtract(_totals(repaid, currency="refund__currency"))
@@ -87,7 +87,7 @@ def _refund_debt(moment: datetime) -> Totals:
 
 def _compensation_debt(moment: datetime) -> Totals:
     closed = Period.objects.filter(closed_at__lt=moment)
-    entries = Accrual.objects.filter(recorded_at__lt=moment)
+    entries = Accrual.objects.filter(_before("recorded_at", moment))
     statements = Statement.objects.filter(period__in=closed)
     paid = Payout.objects.filter(_stood_paid(moment), statement=OuterRef("pk"))
     carried = of_same_payee().filter(period__gt=OuterRef("period"), period__in=closed)
@@ -99,8 +99,13 @@ def _compensation_debt(moment: datetime) -> Totals:
     return debt
 
 
+def _before(field: str, moment: datetime) -> Q:
+    """Negated, or SQLite would choose this field's index and read all of history through it."""
+    return ~Q(**{f"{field}__gte": moment}) & Q(**{f"{field}__isnull": False})
+
+
 def _stood_paid(moment: datetime) -> Q:
-    return Q(paid_at__lt=moment) & (Q(failed_at=None) | Q(failed_at__gte=moment))
+    return _before("paid_at", moment) & (Q(failed_at=None) | Q(failed_at__gte=moment))
 
 
 def _totals(rows: QuerySet[Any], amount: str = "amount", currency: str = "currency") -> Totals:

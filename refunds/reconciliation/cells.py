@@ -25,7 +25,7 @@ NUMBERS = {
     for point, group in [(".", ","), (",", ".")]
 }
 DATE_FORMATS = {
-    "any": ["%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y"],
+    "any": ["%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y"],
     "day first": ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"],
     "month first": ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"],
 }

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import IO
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
+from refunds.compensation.chunks import one_of_many
 from refunds.compensation.days import Span, day_of, span_of
 from refunds.compensation.models import Mutex
 from refunds.config import business
@@ -76,7 +76,7 @@ class _Import:
     def take(self, chunk: Sequence[tuple[Line, int]]) -> None:
         provider, now = self.report.provider, self.report.imported_at
         lines = {derive_key(provider, line.identity, nth): line for line, nth in chunk}
-        with transaction.atomic():
+        with one_of_many():
             self._take_turn()
             known = Finding.objects.in_bulk(lines, field_name="key")
             matcher, findings = Matcher(provider, list(lines.values())), []
@@ -135,7 +135,7 @@ class _Import:
         )
         remaining = unshown.filter(span.holds("paid_at")).order_by("paid_at", "pk")
         while chunk := load(remaining[:CHUNK]):
-            with transaction.atomic():
+            with one_of_many():
                 self._take_turn()
                 # Read again under the lock, in case another import has just shown one of them.
                 missing = load(unshown.filter(pk__in=[ours.pk for ours in chunk]))

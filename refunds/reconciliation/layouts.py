@@ -33,7 +33,7 @@ class Layout:
         if self is STRIPE and not found["refund_id"]:
             raise BadReport(_("Export Stripe's report again, with the column source_id added."))
         required = ["amount", "currency", *(["type"] if self.refund_prefix else [])]
-        if not (found["reference"] or found["payment_id"]):
+        if self != PLAIN or not (found["reference"] or found["payment_id"]):
             required.append("refund_id")
         if missing := [self.columns[field][-1] for field in required if not found[field]]:
             raise BadReport(_("The column %(name)s is missing.") % {"name": missing[0]})

@@ -23,6 +23,7 @@ from sagas.keys import derive_key
 
 Value = TypeVar("Value")
 
+IDS = ("refund_id", "reference", "payment_id")
 TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum", "toplam", "aratoplam", "geneltoplam"}
 
 
@@ -107,7 +108,8 @@ class Contents:
             try:
                 return parse(values[name], *args)
             except BadCell as problem:
-                where = {"row": row, "column": name, "value": cells.text_of(values[name])[:60]}
+                shown = "".join(filter(str.isprintable, cells.text_of(values[name])[:60]))
+                where = {"row": row, "column": name, "value": shown}
                 message = _("Row %(row)s, %(column)s “%(value)s”:") % where + f" {problem}"
                 is_early = isinstance(problem, Unclear) and not self.reader.has_seen_all
                 raise (problem if is_early else BadReport(message)) from None
@@ -125,7 +127,7 @@ class Contents:
         finally:
             # Even beside an unclear amount, a date may show the file's habit.
             day = read("day", self.reader.day, self.zone)
-        ids = [read(name, cells.identifier) for name in ("refund_id", "reference", "payment_id")]
+        ids = [read(name, cells.identifier) for name in IDS]
         line = Line(row, ids[0], ids[1], ids[2], abs(amount), currency, day, reversal)
         if not (line.refund_id or line.reference or (line.payment_id and day)):
             message = _("Row %(row)s has no refund id, no reference, and no payment with a date.")
@@ -148,7 +150,7 @@ def _records(
     first_name = next(name for name in header if name)
     for row, raw in rows:
         first = next((column_name(cell) for cell in raw if not is_blank(cell)), None)
-        if first is None or first in TOTALS:
+        if first is None:
             continue
         if first == first_name and list(map(column_name, raw[:width])) == header[:width]:
             continue
@@ -156,6 +158,8 @@ def _records(
             message = _("Row %(row)s has more cells than the header. Does an amount lack quotes?")
             raise BadReport(message % {"row": row})
         values = {name: _first_filled(raw, indexes) for name, indexes in places.items()}
+        if first in TOTALS and {column_name(values[name]) for name in IDS} <= {"", first}:
+            continue
         if layout.refund_prefix and is_blank(values["type"]):
             message = _("Row %(row)s does not say what it is. Is the file cut short?")
             raise BadReport(message % {"row": row})

@@ -1,4 +1,3 @@
-
 import pytest
 
 from refunds.compensation.payout import PAYOUT

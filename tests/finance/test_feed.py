@@ -1,9 +1,14 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django.db import connection, transaction
 from django.test import Client
 
 from refunds.api.models import DEFAULT_SCOPES, ApiKey
 from refunds.compensation import feed
-from refunds.compensation.models import Accrual
+from refunds.compensation.accruing import Account
+from refunds.compensation.models import Accrual, Payee
+from refunds.models import Cancellation
 
 
 def read(world, cursor=""):
@@ -56,6 +61,33 @@ def test_an_entry_that_commits_late_with_a_lower_id_is_not_missed(desk, world):
 
     assert [each["id"] for each in page["data"]] == [first_id, first_id + 10]
     assert [each["id"] for each in read(world, page["next_cursor"])["data"]] == [first_id + 5]
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_readers_that_pass_an_open_transaction_get_its_entry_later(desk, world):
+    for order_id in "ab":
+        desk.accrue(order_id, food_total=1000, cause="restaurant")
+    slow, quick = (Account(each, Payee.RESTAURANT) for each in Cancellation.objects.all())
+
+    def elsewhere(*jobs):
+        def run(job):
+            try:
+                return job()
+            finally:
+                connection.close()
+
+        with ThreadPoolExecutor(len(jobs)) as threads:
+            return list(threads.map(run, jobs))
+
+    with transaction.atomic():
+        lower = slow.add("manual", 1, world.now)
+        [higher] = elsewhere(lambda: quick.add("manual", 2, world.now))
+        pages = elsewhere(*[lambda: feed.read("")] * 4)
+
+    assert lower.pk < higher.pk
+    assert [page.data for page in pages] == [[higher]] * 4
+    assert [feed.read(page.next_cursor).data for page in pages] == [[lower]] * 4
 
 
 def test_a_held_entry_says_so(desk, world):

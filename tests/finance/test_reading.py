@@ -38,6 +38,7 @@ SAVED = {
     "titled": "Currency,TRY\n\n" + HEADER + "re_1,1234.5,TRY\n,,\nre_2,19.99,TRY\nTotal,1254.49,\n",
     "reordered": "Currency\tNote\tAmount\tRefund ID\nTRY\t\t1234.50\tre_1\nTRY\tx\t19.99\t re_2 ",
     "quoted": HEADER + '"=""re_1""","1,234.50",TRY\r\'re_2,₺19.99,TRY\r',
+    "noted": "note," + HEADER + "total,re_1,1234.50,TRY\npartial,re_2,19.99,TRY",
     "negative": HEADER + "re_1,-1 234.50,TRY\n" + HEADER + "re_2,(19.99),TRY\n",
     "windows": f"Şubat\n{HEADER}re_1,1234.50,TRY\nre_2,19.99,TRY".encode("cp1254"),
     "xlsx": workbook(
@@ -79,12 +80,13 @@ def test_an_unclear_amount_is_read_as_the_rest_of_the_file_is_written(cells, amo
     "content",
     [
         DATED + "re,1,TRY,2027-02-05T22:30:00Z",
+        DATED + "re,1,TRY,6 Feb 2027 01:30:00",
         DATED + "re,1,TRY,06.02.2027 01:30",
         DATED + "re,1,TRY,06/02/2027\nre,1,TRY,13/02/2027",
         DATED + "re,1,TRY,2/6/2027 1:30 AM\nre,1,TRY,2/13/2027",
         workbook([DATED.strip().split(","), ["re", 1, "TRY", datetime(2027, 2, 6, 1)]]),  # noqa: DTZ001
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_days(content):
     assert read(content)[0].day == date(2027, 2, 6)
@@ -109,6 +111,7 @@ REFUSED = {
     "column currency is missing": "refund_id,amount\nre_1,1",
     "column amount is there twice": "refund_id,amount,Amount,currency\n",
     "with the column source_id": "balance_transaction_id,currency,gross,reporting_category\n",
+    "Modification Reference is missing": "Psp Reference,Type,Gross Currency,Gross Debit (GC)\n",
     "No header was found": "re_1,455.00,TRY",
     "saved as CSV UTF-8": b"",
     "This is not an id": f"{HEADER}ş,1,TRY".encode("cp1254"),
