@@ -57,11 +57,9 @@ def unbalanced_roll_forwards() -> Iterator[str]:
         ("refunds", rollforward.of_refunds),
         ("compensation", rollforward.of_compensation),
     ]:
-        # A transaction that commits between two of the sums upsets them once, but not twice.
-        if any(each.unexplained for each in roll(ever).values()):
-            for currency, each in roll(ever).items():
-                if each.unexplained:
-                    yield f"The roll-forward of {name} is out by {each.unexplained} {currency}"
+        for currency, each in rollforward.as_of_now(roll, ever).items():
+            if each.unexplained:
+                yield f"The roll-forward of {name} is out by {each.unexplained} {currency}"
 
 
 CHECKS = [misstated_statements, misstated_payouts, unbalanced_roll_forwards]

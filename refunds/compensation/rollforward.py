@@ -5,6 +5,7 @@ summed from what happened in the span. A debt is summed from what stood unpaid a
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,9 +13,10 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 
 from refunds.compensation.closing import of_same_payee
-from refunds.compensation.days import Span
+from refunds.compensation.days import Span, just_after
 from refunds.compensation.models import Accrual, Payout, Period, Statement
 from refunds.models import Refund, Repayment
+from sagas import clock
 
 Method = Repayment.Method
 Totals = Counter[str]  # By currency.
@@ -33,6 +35,15 @@ class RollForward:
     def unexplained(self) -> int:
         moved = self.promised - self.paid.total() + self.bounced - self.withdrawn
         return self.closing - self.opening - moved
+
+
+def as_of_now(book: Callable[[Span], dict[str, RollForward]], span: Span) -> dict[str, RollForward]:
+    """For a span that may still be filling while its sums are taken."""
+    now = just_after(clock.now())
+    span = Span(min(span.start, now), min(span.end, now))
+    rolls = book(span)
+    # A transaction that was open just then can upset the sums once, by committing between two.
+    return book(span) if any(roll.unexplained for roll in rolls.values()) else rolls
 
 
 def of_refunds(span: Span) -> dict[str, RollForward]:

@@ -147,3 +147,16 @@ def test_a_report_is_reconciled_and_its_exception_explained(site, orders, visit,
     [exception] = csv.DictReader(lines, delimiter=";")
     assert (exception["result"], exception["refund_id"]) == ("only_ours", refunds[0].id)
     assert exception["resolved_at"]
+
+
+def test_the_policy_is_changed_on_a_phone(site, visit):
+    finance = visit("finance", viewport={"width": 390, "height": 800})
+    open_from_menu(finance, "Policy rules")
+    click(finance, "Change the policy")
+    finance.get_by_label("Ready").check()
+    finance.get_by_label("Platform").check()
+    submit(finance, percent="92,5")
+    approve(visit("approver"), "92.5")
+
+    finance.reload()
+    expect(finance.locator(".card").get_by_role("row", name="Ready")).to_contain_text("92.50")

@@ -71,6 +71,34 @@ def test_every_page_opens_for_finance_and_for_no_one_in_support(desk, world, fin
     assert url("reconciliation_finding_change", Finding.objects.first().pk) in seen
 
 
+def test_payouts_in_trouble_stand_in_the_queue(desk, world):
+    world.fail("payouts", subject="2027-02-06-restaurant-r-17-TRY", status=422)
+    world.fail("payouts", status=401, body={"code": "token_expired"})
+    desk.accrue("refused")
+    desk.accrue("stuck", restaurant_id="r-18", restaurant_name="Urla Pide")
+    desk.pay(desk.close())
+    stuck, clerk = Payout.objects.get(statement__payee_id="r-18"), signed_in(desk.clerk)
+
+    queue = clerk.get(url("queue")).content.decode()
+    assert "Failed payouts" in queue
+    assert "token_expired" in queue
+    assert "Give up" in clerk.get(url("sagas_saga_change", stuck.saga_id)).content.decode()
+    statement = clerk.get(url("compensation_statement_change", stuck.statement_id))
+    assert statement.context["title"] == "Statement for Urla Pide"
+
+
+def test_the_chart_sums_compensation_by_cause_and_by_stage(desk, world, finance):
+    world.sandbox.stages["b"] = "ready"
+    for order_id, cause in [("a", "platform"), ("b", "platform"), ("c", "courier")]:
+        desk.accrue(order_id, cause=cause, food_total=100)
+
+    charts = finance.get(url("roll_forward")).context["charts"]
+    assert [{bar["label"]: bar["value"] for bar in chart["bars"]} for chart in charts] == [
+        {"Courier": 80, "Platform": 180},
+        {"Cooking": 160, "Ready": 100},
+    ]
+
+
 def test_an_approver_may_read_but_not_act_or_export(desk):
     desk.accrue()
     period, approver = desk.close(), signed_in(desk.approver)

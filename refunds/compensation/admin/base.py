@@ -30,7 +30,7 @@ def totals(by_currency: dict[str, int], currency: str = "") -> str:
 class DayField(forms.DateField):
     """Only as the browser's date picker sends it, so that no day is taken for a month."""
 
-    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    widget = forms.DateInput({"type": "date", "class": "vTextField"}, format="%Y-%m-%d")
     input_formats = ["%Y-%m-%d"]
 
     def validate(self, value: Any) -> None:

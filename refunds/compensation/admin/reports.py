@@ -12,11 +12,16 @@ from django.http.response import HttpResponseBase
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
-from refunds.compensation import rollforward
 from refunds.compensation.admin.base import DayField
 from refunds.compensation.days import Span, day_of, span_of
 from refunds.compensation.models import Accrual
-from refunds.compensation.rollforward import Method, RollForward
+from refunds.compensation.rollforward import (
+    Method,
+    RollForward,
+    as_of_now,
+    of_compensation,
+    of_refunds,
+)
 from refunds.exports import tables
 from refunds.exports.writing import download
 from refunds.models import Cause, Stage
@@ -65,8 +70,8 @@ def roll_forward(request: HttpRequest) -> HttpResponse:
     if span := form.span():
         context = {
             "books": [
-                _book(_("Refunds"), rollforward.of_refunds(span), REFUND_METHODS),
-                _book(_("Compensation"), rollforward.of_compensation(span), PAYOUT_METHODS),
+                _book(_("Refunds"), as_of_now(of_refunds, span), REFUND_METHODS),
+                _book(_("Compensation"), as_of_now(of_compensation, span), PAYOUT_METHODS),
             ],
             "charts": _charts(span),
         }

@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from refunds.compensation.admin.base import EXTENSION, ID, FinanceAdmin, FinanceView, page_of
-from refunds.compensation.models import Statement
+from refunds.compensation.models import Payee, Statement
 from refunds.compensation.operations import TakeBackPayout
 from refunds.console.queue import ExtraGroup, extra_groups
 from refunds.exports import tables
@@ -60,8 +60,10 @@ class StatementAdmin(FinanceAdmin):
     def detail(self, statement: Statement) -> dict[str, Any]:
         entries = statement.entries.select_related("cancellation").order_by("pk")
         lines = list(entries[: MAX_LINES_ON_PAGE + 1])
+        request = lines[-1].cancellation.request
+        name = statement.payee == Payee.RESTAURANT and request.get("restaurant_name")
         return {
-            "title": _("Statement for %(payee)s") % {"payee": statement.payee_id},
+            "title": _("Statement for %(payee)s") % {"payee": name or statement.payee_id},
             "statement": statement,
             "badge": badge(statement.state),
             "lines": lines[:MAX_LINES_ON_PAGE],
