@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from refunds.models import Order, Payment, Refund, Repayment
 from refunds.search_keys import id_key, phone_key
 
 MOST_RESULTS = 50
+# As a sum, or PostgreSQL may walk the primary key backwards instead of using the search key.
+LATEST_FIRST = (F("pk") + 0).desc()
 PHONE = re.compile(r"\+?[0-9().-]{7,}")
 
 
@@ -26,7 +28,8 @@ def lookups(text: str) -> list[QuerySet[Any, int]]:
     if PHONE.fullmatch(key) and (phone := phone_key(key)):
         ways.append((Order.objects.filter(phone_key=phone), "pk"))
     return [
-        rows.order_by("-pk").values_list(order, flat=True)[:MOST_RESULTS] for rows, order in ways
+        rows.order_by(LATEST_FIRST).values_list(order, flat=True)[:MOST_RESULTS]
+        for rows, order in ways
     ]
 
 
