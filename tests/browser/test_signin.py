@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from tests.browser.conftest import PASSWORD, assert_accessible
 from tests.production.identity import identity_provider, one_time_code
 
+pytestmark = pytest.mark.usefixtures("site")
+
 
 @pytest.fixture(scope="module")
 def config():

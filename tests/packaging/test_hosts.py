@@ -70,9 +70,12 @@ def test_hosts_an_hour_ahead_and_behind_keep_leases_and_settle_windows(site):
 
 @pytest.mark.skipif(not shutil.which("pg_dump"), reason="needs pg_dump")
 def test_after_a_restore_and_a_replay_nobody_is_paid_twice(site):
-    def work_until_done():
+    def is_paid(status):
+        return status["customer"]["refund_status"] == "paid"
+
+    def work_until_paid():
         worker = site.start("worker")
-        eventually(lambda: all(site.status(each)["state"] == "completed" for each in requests))
+        eventually(lambda: all(is_paid(site.status(each)) for each in requests))
         worker.terminate()
         worker.wait(60)
 
@@ -81,11 +84,11 @@ def test_after_a_restore_and_a_replay_nobody_is_paid_twice(site):
     site.request("/api/v1/cancellations", requests["before"])
     subprocess.run(["pg_dump", "--format=custom", f"--file={backup}", database], check=True)
     site.request("/api/v1/cancellations", requests["after"])
-    work_until_done()
+    work_until_paid()
 
     restore = ["pg_restore", "--clean", "--single-transaction", f"--dbname={database}", backup]
     subprocess.run(restore, check=True)
     replies = [site.request("/api/v1/cancellations", each)[0] for each in requests.values()]
     assert replies == [200, 202]
-    work_until_done()
+    work_until_paid()
     assert [site.record.paid(f"pay-{each}") for each in requests] == [[45500], [45500]]
