@@ -22,7 +22,7 @@ test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 chaos: install
-	$(BIN)/python -m pytest tests/chaos --numprocesses 3 --dist worksteal
+	$(BIN)/python -m pytest tests/chaos tests/providers/chaos --numprocesses 3 --dist worksteal
 
 browser: install-dev
 	$(BIN)/python -m pytest tests/browser

@@ -119,13 +119,16 @@ class Books:
             due_by=self.due_by,
         )
         self.refunds[reference] = payment, refund
-        return plan_refund(request, payment, amount, reference)
+        plan = plan_refund(request, payment, amount, reference)
+        if self.found_outside.get(payment.pk, 0) > payment.accounted_outside:
+            plan.attention = Need.OUTSIDE_REFUND
+        return plan
 
     def add(self, request: Request, record: Record, plan: SagaPlan) -> None:
         refunds = [step for step in plan.steps if step.key in self.refunds]
         if not self.brake.lets_through(sum(s.body["amount"] for s in refunds), request.currency):
             for step in refunds:
-                step.attention = Need.RELEASE
+                step.attention = step.attention or Need.RELEASE
         if isinstance(record, Cancellation):
             self.cancellations[request.order_id].append(record)
         else:

@@ -13,7 +13,7 @@ from refunds.reasons import Need
 from refunds.repayments import refund_step_id
 from sagas.definitions import Report
 from sagas.models import Step
-from sagas.states import Outcome, State, Verdict
+from sagas.states import Call, Outcome, State, Verdict
 
 
 class Listing(NamedTuple):
@@ -25,9 +25,28 @@ class Listing(NamedTuple):
 def outcome_of(remote: RemoteRefund) -> Outcome:
     if remote.status == RemoteStatus.FAILED:
         error = f"refund failed {remote.code}".strip()
-        return Outcome(Verdict.REFUSED, error, code=remote.code, data=remote)
+        return Outcome(Verdict.REFUSED, error, code=remote.code, data=remote, key_spent=True)
     verdict = Verdict.DONE if remote.status == RemoteStatus.SUCCEEDED else Verdict.ACCEPTED
     return Outcome(verdict, data=remote)
+
+
+def reject_stale_replays(reports: Sequence[Report]) -> None:
+    """A provider replays its first answer under a key, also after that refund has failed."""
+    repeats = [
+        (report, remote.id)
+        for report in reports
+        if report.call == Call.SEND and report.step.attempts
+        if isinstance(remote := report.outcome.data, RemoteRefund) and remote.id
+    ]
+    if not repeats:
+        return
+    failed = Repayment.objects.filter(
+        provider_refund_id__in=[refund_id for _, refund_id in repeats], failed_at__isnull=False
+    )
+    known = set(failed.values_list("refund__step", "provider_refund_id"))
+    for report, refund_id in repeats:
+        if (refund_step_id(report.step), refund_id) in known:
+            report.outcome = Outcome(Verdict.REFUSED, "refund failed", key_spent=True)
 
 
 def read_listings(reports: Sequence[Report], now: datetime) -> None:
@@ -61,6 +80,12 @@ class _Book:
             return outcome_of(recorded)
 
         candidates = [remote for remote in unrecorded if _could_be(remote, step, listing.by_amount)]
+        siblings = {other.key for other in self.steps} - {step.key}
+        others = [remote for remote in unrecorded if remote.reference not in siblings]
+        if step.state == State.DONE and not candidates:
+            # A person has said that it was paid, so it may be one that they made at the provider.
+            paid = (r for r in others if r.status == RemoteStatus.SUCCEEDED and _fits(r, step))
+            candidates = list(paid)[:1]
         if listing.by_amount and len(candidates) > 1:
             return Outcome(Verdict.ABSENT, attention=Need.SEVERAL_MATCHES)
         if candidates:
@@ -71,8 +96,7 @@ class _Book:
 
         if listing.by_amount and self.must_wait_its_turn(step):
             return Outcome(Verdict.DEFERRED, "another refund of this payment is in flight")
-        siblings = {other.key for other in self.steps} - {step.key}
-        self.note_outside([r for r in unrecorded if r.reference not in siblings], step, now)
+        self.note_outside(others, step, now)
         found = sum(outside.amount for outside in self.outside.values() if not outside.failed)
         if found > self.payment.accounted_outside:
             return Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
@@ -123,8 +147,12 @@ class _Book:
             )
 
 
+def _fits(remote: RemoteRefund, step: Step) -> bool:
+    return (remote.amount, remote.currency) == (step.body["amount"], step.body["currency"])
+
+
 def _could_be(remote: RemoteRefund, step: Step, by_amount: bool) -> bool:
-    if (remote.amount, remote.currency) != (step.body["amount"], step.body["currency"]):
+    if not _fits(remote, step):
         return False
     # By amount, whatever existed before our send was noted as someone else's, so this one is new.
     return step.state == State.UNKNOWN if by_amount else remote.reference == step.key

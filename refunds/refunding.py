@@ -93,6 +93,7 @@ class RefundPayment(Action):
         return Outcome(Verdict.ABSENT, data=matching.Listing(listed, by_amount))
 
     def interpret(self, reports: Sequence[Report], now: datetime) -> None:
+        matching.reject_stale_replays(reports)
         matching.read_listings(reports, now)
 
     def apply(self, reports: Sequence[Report], now: datetime) -> None:

@@ -173,7 +173,7 @@ def _keep_looking(
 ) -> Progress:
     """A lookup failed, or found nothing of ours."""
     failed = outcome.verdict in FAILURES
-    if step.state == State.DONE and not failed:
+    if step.state == State.DONE and (not failed or step.idle_looks >= rules.retry.max_attempts):
         return step._replace(wake_at=_next_recheck(step, rules, now), idle_looks=0)
     if step.state == State.ACCEPTED and not failed:
         return step._replace(wake_at=_later(now, rules.guarantees.poll_every))

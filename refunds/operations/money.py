@@ -1,9 +1,7 @@
 """Operations on a refund that cannot finish by itself."""
 
 from datetime import datetime
-from typing import NamedTuple
 
-from django.db.models import Sum
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -13,6 +11,7 @@ from refunds.acts.roles import APPROVE
 from refunds.models import Payment, Refund, Repayment
 from refunds.money import format_money
 from refunds.operations.base import StepOperation, had_no_effect, has_settled
+from refunds.operations.position import Position, send_refund_again
 from refunds.operations.steps import is_disputable
 from refunds.providers.base import RemoteRefund, RemoteStatus
 from refunds.reasons import Need
@@ -25,35 +24,6 @@ from sagas.store import NotAllowed
 
 # Each has a way out of its own, which no other operation may bypass.
 HELD = (Need.RELEASE, Need.BANK_TRANSFER, Need.OUTSIDE_REFUND)
-
-
-class Position(NamedTuple):
-    """A refund step's place in its payment."""
-
-    refund: Refund
-    payment: Payment
-    owed: int
-    outside: int
-
-    @classmethod
-    def of(cls, step: Step) -> "Position":
-        refund = Refund.objects.select_related("payment").get(step=repayments.refund_step_id(step))
-        outside = refund.payment.outside_refunds.filter(failed=False).aggregate(sum=Sum("amount"))
-        return cls(refund, refund.payment, step.body["amount"], outside["sum"] or 0)
-
-    @property
-    def unreviewed(self) -> int:
-        return max(self.outside - self.payment.accounted_outside, 0)
-
-    @property
-    def most_still_owed(self) -> int:
-        """Any more would take the payment's refunds past what was charged."""
-        free = self.payment.amount - self.payment.promised - self.payment.accounted_outside
-        return max(min(self.owed, self.owed + free - self.unreviewed), 0)
-
-    @property
-    def least_still_owed(self) -> int:
-        return max(self.owed - self.unreviewed, 0)
 
 
 class RefundOperation(StepOperation):
@@ -96,7 +66,7 @@ class Release(RefundOperation):
         return False
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
-        store.send_again(step, now)
+        send_refund_again(step, now)
 
 
 class WasPaid(RefundOperation):
@@ -108,7 +78,7 @@ class WasPaid(RefundOperation):
     def fits(self, step: Step, now: datetime) -> bool:
         # One that is still being retried could be paid again while the approval waits.
         is_stopped = step.state == State.ACCEPTED or step.attention not in ("", Reason.BLOCKED)
-        return is_stopped and step.attention not in HELD
+        return is_stopped and step.attention not in HELD and not _is_covered_by_others(step)
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         reference = params["reference"].strip()
@@ -184,8 +154,7 @@ class NotPaidHold(RefundOperation):
         return is_disputable(step, now) and not Position.of(step).unreviewed
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
-        repayments.write_off_pending(step, now)
-        store.send_again(step, now)
+        send_refund_again(step, now)
         store.park(step, Need.BANK_TRANSFER)
 
 
@@ -214,7 +183,7 @@ class ReleaseHold(RefundOperation):
         return step.attention == Need.BANK_TRANSFER
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
-        store.send_again(step, now)
+        send_refund_again(step, now)
 
 
 class RefundToWallet(RefundOperation):
@@ -239,6 +208,11 @@ class RefundToWallet(RefundOperation):
 
 def _may_pay_another_way(step: Step) -> bool:
     return had_no_effect(step) and step.attention not in HELD and not Position.of(step).unreviewed
+
+
+def _is_covered_by_others(step: Step) -> bool:
+    """The refund that a person sees may be the outside one, which `SendRemainder` accounts for."""
+    return step.state != State.ACCEPTED and Position.of(step).unreviewed > 0
 
 
 def _close_as_paid(step: Step, refund: Refund, now: datetime) -> None:

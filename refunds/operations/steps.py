@@ -4,12 +4,12 @@ from datetime import datetime
 
 from django.utils.translation import gettext_lazy as _
 
-from refunds import repayments
 from refunds.acts.base import Json
 from refunds.cancellation import PayForFood, StopKitchen
 from refunds.compensation import accruing
 from refunds.models import Cancellation
 from refunds.operations.base import StepOperation, has_settled, rules
+from refunds.operations.position import send_refund_again
 from refunds.reasons import Need
 from refunds.refunding import is_refund
 from sagas import store
@@ -120,8 +120,9 @@ class SendAgain(StepOperation):
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         if is_refund(step):
-            repayments.write_off_pending(step, now)
-        store.send_again(step, now)
+            send_refund_again(step, now)
+        else:
+            store.send_again(step, now)
 
 
 class GiveUp(StepOperation):

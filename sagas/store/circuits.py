@@ -13,7 +13,7 @@ from sagas.config import engine
 from sagas.decisions import resumed
 from sagas.definitions import Report
 from sagas.models import NEEDS_PERSON, SCHEDULED, Service, Step
-from sagas.states import FAILURES, Call, Reason, Verdict
+from sagas.states import FAILURES, Call, Reason, State, Verdict
 from sagas.store.writing import StepWriter, write
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def _count_failures(service: Service, reports: Sequence[Report], now: datetime) 
             circuit.Failure(
                 report.number,
                 report.started_at.timestamp(),
-                report.step.saga_id if report.outcome.verdict == Verdict.BROKEN else None,
+                report.step.saga_id if _may_be_its_own_fault(report) else None,
             )
             for report in reports
             if report.number and report.call == call and report.outcome.verdict in FAILURES
@@ -81,6 +81,11 @@ def _count_failures(service: Service, reports: Sequence[Report], now: datetime) 
             logger.warning("Circuit opened", extra={"service": service.name})
             service.failing_since, service.failing_call = datetime.fromtimestamp(began, UTC), call
             service.probe_at = now + timedelta(seconds=circuit.probe_delay(0, config))
+
+
+def _may_be_its_own_fault(report: Report) -> bool:
+    # An old payment may have dropped out of the provider's lookups.
+    return report.outcome.verdict == Verdict.BROKEN or report.step.state == State.DONE
 
 
 def _judge_probe(service: Service, probe: Report, now: datetime) -> None:

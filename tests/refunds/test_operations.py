@@ -298,3 +298,53 @@ def test_cancelling_anew_does_not_repeat_a_refund_that_had_gone_out(world, desk)
     world.run()
     assert world.paid() == [45500]
     assert world.record.done("IZM-1").count("campaign/restore") == 1
+
+
+@pytest.mark.parametrize("resume", ["send_again", "not_paid_hold"])
+def test_a_failed_refund_is_not_taken_for_paid_when_its_reply_is_replayed(world, desk, resume):
+    world.fail("keyed", call="send", effect="done", hang_up=True, times=2)
+    world.cancel()
+    world.run(35)
+    world.record.refunds["pay-IZM-1"][0].status = "failed"
+    world.run(HOUR)
+    desk.together(resume)
+    if resume == "not_paid_hold":
+        desk.together("release_hold")
+    world.run()
+    assert (world.paid(), world.status()["state"]) == ([45500], "completed")
+
+
+def test_a_reply_about_a_refund_known_to_have_failed_is_a_refusal(world, desk):
+    world.configure(providers={"keyed": {"recheck_after": [MINUTE]}})
+    world.cancel()
+    world.run()
+    world.record.refunds["pay-IZM-1"][0].status = "failed"
+    world.run(HOUR)
+    Step.objects.update(key_spent=False)
+    desk.together("send_again")
+    world.run()
+    assert world.status()["customer"]["refund_status"] == "promised"
+
+
+def test_a_refund_that_a_person_made_at_the_provider_is_recognised_later(world, desk):
+    world.fail("keyless", **CLOSED_CARD)
+    world.cancel(provider="keyless")
+    world.run()
+    by_hand = refund_in_dashboard(world, 45500)
+    desk.together("was_paid", reference="seen in the panel")
+    world.run(2 * DAY)
+    assert world.status()["refunds"][0]["provider_refund_id"] == by_hand.id
+
+
+def test_with_no_lookup_a_known_outside_refund_still_stops_each_send(world, desk):
+    looks_by(world, "keyed", "none")
+    world.fail("keyed", times=1, **CLOSED_CARD)
+    world.post("refunds", partial_refund("a", 20, charged=100))
+    world.run()
+    desk.ask("hold_for_bank_transfer")
+    Payment.objects.get().outside_refunds.create(amount=20, found_at=world.now)
+    desk.together("release_hold")
+    world.post("refunds", partial_refund("b", 20, charged=100))
+    world.run()
+    assert [step["needs_person"] for step in world.status()["steps"]] == ["outside_refund"] * 2
+    assert world.paid() == []

@@ -153,3 +153,12 @@ def test_a_retry_by_hand_probes_at_once(world):
     store.retry(list(Step.objects.filter(name="courier")), world.now)
     world.run(1)
     assert not Saga.objects.open().exists()
+
+
+def test_an_old_refund_that_cannot_be_looked_up_opens_nothing_and_is_let_go(world):
+    world.configure(providers={"keyed": {"recheck_after": [HOUR, 10 * HOUR]}})
+    world.cancel()
+    world.run()
+    world.fail("keyed", call="look", status=500)
+    world.run(20 * HOUR)
+    assert (is_open("keyed"), world.step("payment").wake_at) == (False, None)
