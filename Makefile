@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes
 
-.PHONY: install install-dev demo test chaos browser packaging bench lint lock
+.PHONY: install install-dev demo test chaos browser packaging bench lint lock messages
 
 install: $(VENV)/.base
 install-dev: $(VENV)/.dev
@@ -40,6 +40,11 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+# Needs gettext. Run it, translate the new entries, and run it again.
+messages: install
+	$(BIN)/python manage.py makemessages -l tr --no-location --no-obsolete --no-wrap -i tests
+	$(BIN)/python manage.py compilemessages -l tr -i $(VENV)
 
 # Needs uv. One file serves every Python from 3.11 on.
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate pyproject.toml

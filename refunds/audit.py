@@ -8,10 +8,9 @@ from django.db.models.functions import Coalesce
 
 from refunds.compensation.audit import over_accrued_orders
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.models.payments import BY_SOMEONE_ELSE
 from sagas.audit import forgotten_steps, misfiled_sagas
 from sagas.models import OPEN_STEP, Step
-
-BY_OTHERS = Q(method=Repayment.Method.SOMEONE_ELSE)
 
 
 def abandoned_promises() -> Iterator[str]:
@@ -39,8 +38,8 @@ def misstated_refunds() -> Iterator[str]:
 def over_refunded_payments() -> Iterator[str]:
     standing = Repayment.objects.filter(failed_at=None)
     payments = Payment.objects.annotate(
-        ours=_total(standing.exclude(BY_OTHERS), "refund__payment"),
-        credited=_total(standing.filter(BY_OTHERS), "refund__payment"),
+        ours=_total(standing.exclude(BY_SOMEONE_ELSE), "refund__payment"),
+        credited=_total(standing.filter(BY_SOMEONE_ELSE), "refund__payment"),
         outside=_total(OutsideRefund.objects.filter(failed=False), "payment"),
         owed=_total(Refund.objects.filter(withdrawn_at=None), "payment"),
     )

@@ -6,7 +6,11 @@ from sagas.models import OPEN_STEP, Step
 from sagas.states import State
 
 _order_may_stand = Step.objects.filter(
-    OPEN_STEP | Q(state=State.FAILED), saga=OuterRef("cancellation__saga"), name="order"
+    OPEN_STEP | Q(state=State.FAILED),
+    saga=OuterRef("cancellation__saga"),
+    name="order",
+    # Or PostgreSQL may read every step, to answer for all rows at once.
+    saga__closed_at=None,
 )
 
 # For filtering accruals, and for annotating them.

@@ -13,6 +13,7 @@ from django.utils import timezone
 from refunds.acts.models import Act
 from refunds.config import business
 from refunds.models import Refund, Repayment
+from refunds.models.payments import BY_SOMEONE_ELSE
 from refunds.status import ORDER_SAGAS
 from sagas.config import engine
 from sagas.definitions import LOCAL
@@ -82,7 +83,7 @@ def owed() -> list[tuple[str, int]]:
     """Promised and not confirmed, less the parts that someone else's refund has covered."""
     refunds = Refund.objects.filter(OWED)
     totals = dict(refunds.values_list("currency").annotate(Sum("amount")))
-    covered = Repayment.objects.filter(refund__in=refunds, paid_at__isnull=False, failed_at=None)
+    covered = Repayment.objects.filter(BY_SOMEONE_ELSE, refund__paid_at=None)
     for currency, amount in covered.values_list("refund__currency").annotate(Sum("amount")):
         totals[currency] = totals.get(currency, amount) - amount
     return sorted(totals.items())

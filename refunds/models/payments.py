@@ -8,6 +8,8 @@ from refunds.models.orders import Order
 from refunds.search_keys import SearchKey
 from sagas.models import Step
 
+BY_SOMEONE_ELSE = Q(method="someone_else")
+
 
 def _when_set(field: str, name: str) -> models.Index:
     return models.Index(fields=[field], condition=Q(**{f"{field}__isnull": False}), name=name)
@@ -119,13 +121,14 @@ class Repayment(models.Model):
         indexes = [
             models.Index(fields=["provider_refund_id"], name="repayment_provider_id"),
             models.Index(fields=["refund_key"], name="refund_key"),
+            models.Index(fields=["refund"], condition=BY_SOMEONE_ELSE, name="repayment_by_others"),
             _when_set("paid_at", "repayment_paid"),
             _when_set("failed_at", "repayment_failed"),
         ]
         constraints = [
             models.UniqueConstraint(
                 fields=["refund"],
-                condition=Q(failed_at=None) & ~Q(method="someone_else"),
+                condition=Q(failed_at=None) & ~BY_SOMEONE_ELSE,
                 name="refund_is_paid_once",
             ),
             models.CheckConstraint(condition=Q(amount__gt=0), name="repayment_is_positive"),

@@ -44,7 +44,7 @@ def site(tmp_path_factory, config):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(site):  # The sandbox must start its event loop before Playwright does.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

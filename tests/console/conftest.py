@@ -4,12 +4,6 @@ from django.test import Client
 from tests.console.pages import Person
 
 
-@pytest.fixture(autouse=True)
-def no_scan_of_static_files(settings):
-    """WhiteNoise would otherwise list every static file for each new client."""
-    settings.WHITENOISE_AUTOREFRESH = True
-
-
 @pytest.fixture
 def person(staff):
     """`person("Ops")` is signed in with that role."""

@@ -1,0 +1,56 @@
+"""The docs' examples are run, so that they stay true."""
+
+import re
+import tomllib
+
+import pytest
+
+from ops_portal.config import Config
+from sagas.definitions import registry
+from tests.site import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_example_requests_work(world):
+    statuses = []
+    for example in examples("docs/api.md", "http"):
+        line, _, body = example.partition("\n")
+        method, path = line.split()
+        statuses.append(world.client.generic(method, path, body, "application/json").status_code)
+    assert statuses == [202, 200, 202, 200]
+    world.run()
+    assert (world.record.paid("pay-9"), world.record.paid("pay-10")) == ([45500], [6000])
+    assert world.status("IZM-1044")["state"] == "completed"
+
+    page = (ROOT / "docs/api.md").read_text()
+    for deed in world.record.deeds["IZM-1042"]:
+        [fields] = re.findall(
+            rf"^\| `{{{deed.service}}}/{deed.call}` \|(.*?)\|", page, re.MULTILINE
+        )
+        assert {"order_id", *re.findall(r"\w+", fields)} == set(deed.body)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md"])
+def test_the_example_configuration_loads(page):
+    [example] = examples(page, "toml")
+    assert Config(**tomllib.loads(example)).providers["acme"].settle_window == 300
+
+
+def test_the_example_saga_runs(world, monkeypatch):
+    monkeypatch.setitem(registry, "recall", None)
+    [example] = examples("docs/architecture.md", "python")
+    exec(example, module := {})
+    module["recall"]("IZM-1")
+    world.run()
+    assert world.record.done("IZM-1") == ["courier/release"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
