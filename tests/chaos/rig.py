@@ -107,12 +107,13 @@ class Rig(Site):
     def await_rest(self, order_id):
         """The order's status, once none of its steps has anything left to do."""
 
-        def at_rest():
-            status = self.status(order_id)
-            busy = {step["state"] for step in status["steps"]} & {"pending", "running", "unknown"}
-            return None if busy else status
+        def is_busy():
+            states = {step["state"] for step in self.status(order_id)["steps"]}
+            return states & {"pending", "running", "unknown"}
 
-        return eventually(at_rest, timeout=120)
+        eventually(lambda: not is_busy(), timeout=120)
+        # Asked afresh: a status is read in several queries, and the last write may fall between.
+        return self.status(order_id)
 
     def await_landings(self):
         """Waits until no call is still on its way to the sandbox's record."""
