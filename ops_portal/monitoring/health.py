@@ -11,7 +11,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from refunds.events.config import SERVICE_PREFIX
 from sagas import clock
-from sagas.models import SCHEDULED, Service, Step, Worker
+from sagas.figures import live_workers
+from sagas.models import SCHEDULED, Service, Step
 
 logger = logging.getLogger(__name__)
 
@@ -49,10 +50,6 @@ def _problems(now: datetime) -> list[str]:
         "work_late": max(waits, default=0) > settings.CONFIG.site.late_after,
     }
     return [problem for problem, is_so in found.items() if is_so]
-
-
-def live_workers(now: datetime) -> int:
-    return Worker.objects.filter(seen_at__gt=now - Worker.SILENT_AFTER).count()
 
 
 def lags(now: datetime) -> dict[str, float]:

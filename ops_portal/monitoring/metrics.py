@@ -4,12 +4,11 @@ Each query reads open or recent work only, however long the history is.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Count, Min, Q
 from django.http import HttpResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -20,9 +19,10 @@ from rest_framework.views import APIView
 
 from ops_portal.monitoring import health
 from refunds.api.models import Scope
+from refunds.console import overview
 from refunds.events.causes import stuck_by_cause
-from refunds.models import Refund, Repayment
-from sagas import clock
+from refunds.models import Refund
+from sagas import clock, figures
 from sagas.config import engine
 from sagas.definitions import registry
 from sagas.models import Attempt, Saga, Service, Step
@@ -101,14 +101,11 @@ def _sagas(now: datetime) -> Iterator[Metric]:
 
 
 def _money(now: datetime) -> Iterator[Metric]:
-    owed = Refund.objects.filter(paid_at=None, withdrawn_at=None)
-    amounts = Counter(dict(owed.values_list("currency").annotate(Sum("amount"))))
-    # Someone else's refund can pay a part of ours.
-    part_paid = Repayment.objects.filter(refund__in=owed, paid_at__isnull=False, failed_at=None)
-    amounts.subtract(dict(part_paid.values_list("refund__currency").annotate(Sum("amount"))))
+    owed = Refund.objects.filter(overview.OWED)
+    amounts = dict(overview.owed())
     yield _gauge("owed_minor_units", "Money promised and not yet confirmed.", amounts, "currency")
     yield _gauge("refunds_owed", "Refunds promised and not yet confirmed.", {(): owed.count()})
-    past_due = owed.filter(due_by__lt=now).count()
+    past_due = overview.past_due(now)
     yield _gauge("refunds_past_due", "Unpaid promises past their deadline.", {(): past_due})
 
 
@@ -161,7 +158,7 @@ def _calls(now: datetime) -> Iterator[Metric]:
 
 
 def _workers(now: datetime) -> Iterator[Metric]:
-    yield _gauge("workers", "Worker processes with a heartbeat.", {(): health.live_workers(now)})
+    yield _gauge("workers", "Worker processes with a heartbeat.", {(): figures.live_workers(now)})
     yield _gauge(
         "worker_lag_seconds",
         "How long the oldest due step has waited for a worker.",

@@ -17,7 +17,7 @@ from refunds.models.payments import BY_SOMEONE_ELSE
 from refunds.status import ORDER_SAGAS
 from sagas.config import engine
 from sagas.definitions import LOCAL
-from sagas.models import OPEN_STEP, Saga, SagaQuerySet, Service, Step, Worker
+from sagas.models import OPEN_STEP, Saga, SagaQuerySet, Service, Step
 
 OWED = Q(paid_at=None, withdrawn_at=None)
 REFUNDS_TIMED = 5000
@@ -139,7 +139,3 @@ def services() -> list[ServiceHealth]:
         rows,
         key=lambda row: (not (row.service.paused_at or row.service.circuit_is_open), -row.waiting),
     )
-
-
-def live_workers(now: datetime) -> int:
-    return Worker.objects.filter(seen_at__gte=now - Worker.SILENT_AFTER).count()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db.models import BigIntegerField, Case, Count, F, Min, Q, QuerySet, Sum, Value, When
@@ -17,8 +17,7 @@ from django.utils.translation import gettext as _
 
 from refunds import reasons
 from refunds.cancellation import StopKitchen
-from sagas.config import engine
-from sagas.models import NEEDS_PERSON, Saga, Step
+from sagas.models import Step
 from sagas.states import UNFINISHED, Reason, State
 
 # These say how far the retries have got, not what is wrong: the step's error says that.
@@ -75,15 +74,6 @@ class Group:
         self.oldest = min(self.oldest or row["oldest"], row["oldest"])
         if row["money"] and row["currency"]:
             self.money[row["currency"]] += int(row["money"])
-
-
-def stuck_steps(now: datetime) -> QuerySet[Step]:
-    """Found through the open sagas, so that finished work is never read."""
-    old = now - timedelta(seconds=engine().retry.escalate_after)
-    # Without a wake-up, a step is only waiting for its turn in a sequence.
-    trying = Q(state__in=UNFINISHED, wake_at__isnull=False)
-    late = Q(overdue_at__lte=now) | Q(saga__started_at__lte=old)
-    return Step.objects.filter(NEEDS_PERSON | (trying & late), saga__in=Saga.objects.open())
 
 
 def with_money(steps: QuerySet[Step]) -> QuerySet[Any]:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Case, Count, F, Q, Value, When
+from django.db.models import Case, Count, F, Value, When
 
-from sagas.config import engine
-from sagas.models import NEEDS_PERSON, Saga, Step
-from sagas.states import UNFINISHED, Reason
+from sagas.figures import stuck_steps
+from sagas.states import Reason
 
 # The step needs no person: it is still being tried, and has taken too long.
 LATE = "late"
@@ -22,10 +21,8 @@ class Cause(NamedTuple):
 
 def stuck_by_cause(now: datetime, merge: Mapping[str, str] = {}) -> Counter[Cause]:
     """Counts stuck sagas. One with several causes counts under each. `merge` renames reasons."""
-    old = Q(saga__started_at__lte=now - timedelta(seconds=engine().retry.escalate_after))
-    late = Q(state__in=UNFINISHED, wake_at__isnull=False) & (old | Q(overdue_at__lte=now))
     renamed = {"": LATE, **merge}
-    steps = Step.objects.filter(NEEDS_PERSON | late, saga__in=Saga.objects.open()).annotate(
+    steps = stuck_steps(now).annotate(
         # Callers choose these names, and could choose a new one for each order.
         where=Case(When(attention=Reason.NOT_CONFIGURED, then=Value("")), default=F("service")),
         why=Case(

@@ -4,7 +4,8 @@ import pytest
 
 from refunds.acts.models import Act
 from refunds.console.models import Note
-from refunds.console.queue import groups, stuck_steps
+from refunds.console.queue import groups
+from sagas.figures import stuck_steps
 from sagas.models import Saga
 from tests.world import HOUR, MINUTE, cancellation
 

@@ -12,7 +12,7 @@ from refunds.console import overview, queue
 from refunds.console.formats import duration
 from refunds.console.models import ESCALATED, Case
 from refunds.console.views.base import page
-from sagas import clock
+from sagas import clock, figures
 from sagas.config import engine
 
 CAUSES_SHOWN = 6
@@ -20,7 +20,7 @@ CAUSES_SHOWN = 6
 
 def home(request: HttpRequest) -> HttpResponse:
     now = clock.now()
-    causes = queue.groups(queue.stuck_steps(now))
+    causes = queue.groups(figures.stuck_steps(now))
     return page(
         request,
         "home",
@@ -38,7 +38,7 @@ def home(request: HttpRequest) -> HttpResponse:
         refund_time=overview.refund_time(),
         acts=_act_bars(now),
         services=overview.services(),
-        workers=overview.live_workers(now),
+        workers=figures.live_workers(now),
     )
 
 

@@ -19,7 +19,7 @@ from refunds.console.models import ESCALATED, Case, Note
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.operations import bulk, offered
 from refunds.reasons import Need
-from sagas import clock
+from sagas import clock, figures
 from sagas.models import Service, Step
 from sagas.store.steering import RETRYABLE
 
@@ -41,7 +41,7 @@ TABS = {
 def stuck_queue(request: HttpRequest) -> HttpResponse:
     require(request, *triage.WORKS_THE_QUEUE)
     now = clock.now()
-    steps = queue.stuck_steps(now).filter(_in_tab(request, now, "saga__case__"))
+    steps = figures.stuck_steps(now).filter(_in_tab(request, now, "saga__case__"))
     causes = _causes(request, queue.groups(steps))
     for cause in causes[:CAUSES_WITH_ROWS]:
         cause["rows"] = _rows(request, _listed(cause["group"].among(steps))[:ROWS_IN_QUEUE], now)
@@ -84,7 +84,7 @@ def one_cause(request: HttpRequest) -> HttpResponse:
 
 def steps_of_cause(request: HttpRequest, now: datetime) -> QuerySet[Step]:
     group = cause_asked_for(request)
-    return group.among(queue.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
+    return group.among(figures.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
 
 
 def cause_asked_for(request: HttpRequest) -> queue.Group:
