@@ -45,7 +45,8 @@ def order_status(order: Order, now: datetime) -> OrderStatus:
         .annotate(withdrawn_at=F("cancellation__withdrawn_at"))
         .order_by("pk")
     )
-    steps = Step.objects.filter(saga__in=[saga.pk for saga in sagas]).order_by("pk")
+    # In this order, so that whatever is shown as finished has its effects shown too.
+    steps = list(Step.objects.filter(saga__in=[saga.pk for saga in sagas]).order_by("pk"))
     refunds = list(
         Refund.objects.filter(payment__order=order).select_related("payment").order_by("pk")
     )

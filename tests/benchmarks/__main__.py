@@ -1,5 +1,6 @@
 """`make bench`. Name parts to run only those: `python -m tests.benchmarks drain latency`."""
 
+import gc
 import os
 import resource
 import sys
@@ -19,5 +20,6 @@ _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
+gc.disable()  # The sandbox runs in this process, and its pauses would count against every engine.
 for part in parts:
     import_module(f"tests.benchmarks.{part}").run()

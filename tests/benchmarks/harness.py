@@ -2,6 +2,7 @@ import os
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,13 +40,17 @@ def portal(lookup="none"):
 
 
 def submit(site, count, prefix="order", **fields):
-    """Cancels through the batch endpoint, and returns the rate."""
+    """Cancels through the batch endpoint, two batches at a time, and returns the rate."""
     requests = [cancellation(f"{prefix}-{number}", **fields) for number in range(count)]
-    started = time.monotonic()
-    for first in range(0, count, 500):
+
+    def post(first):
         batch = {"cancellations": requests[first : first + 500]}
         _, reply = site.request("/api/v1/cancellations/batch", batch)
         assert {each["status"] for each in reply["results"]} == {202}, reply
+
+    started = time.monotonic()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(post, range(0, count, 500)))
     return count / (time.monotonic() - started)
 
 

@@ -74,7 +74,6 @@ def run():
     with portal() as site:
         site.configure(services={name: {"enabled": False} for name in ("off", "order")})
         site.fail("keyless", status=503)
-        site.serve()
         site.start("worker")
         submit(site, 100_000, "down", provider="keyless", **ONLY_THE_REFUND)
         report("Request to first call, 100,000 on an open circuit", first_call(site, "open"), "ms")

@@ -1,3 +1,4 @@
+import gc
 import os
 from typing import Any
 
@@ -27,7 +28,11 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        return get_wsgi_application()
+        application = get_wsgi_application()
+        # As in the workers: what is loaded stays shared, and a batch is not scanned over and over.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        return application
 
 
 class Command(BaseCommand):
