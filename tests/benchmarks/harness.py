@@ -57,6 +57,7 @@ def submit(site, count, prefix="order", **fields):
 def drain_rate(sandbox, database_url, count, unfinished, start_workers):
     """Sagas a second, from the first call until `unfinished` selects nothing."""
     with psycopg.connect(database_url, autocommit=True) as database:
+        database.execute("ANALYZE")
         database.execute("CHECKPOINT")
         before = sandbox.record.calls.total()
         start_workers()
