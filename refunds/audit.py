@@ -1,5 +1,6 @@
 """The books' invariants. Each check yields a sentence for each breach."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,9 +9,10 @@ from django.db.models.functions import Coalesce
 
 from refunds.compensation.audit import over_accrued_orders
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
-from refunds.models.payments import BY_SOMEONE_ELSE
 from sagas.audit import forgotten_steps, misfiled_sagas
 from sagas.models import OPEN_STEP, Step
+
+CHUNK = 5000
 
 
 def abandoned_promises() -> Iterator[str]:
@@ -26,7 +28,8 @@ def abandoned_promises() -> Iterator[str]:
 
 def misstated_refunds() -> Iterator[str]:
     confirmed = Repayment.objects.filter(paid_at__isnull=False, failed_at=None)
-    refunds = Refund.objects.annotate(repaid=_total(confirmed, "refund")).filter(
+    own = confirmed.filter(refund=OuterRef("pk")).values("refund").annotate(total=Sum("amount"))
+    refunds = Refund.objects.annotate(repaid=Coalesce(Subquery(own.values("total")), 0)).filter(
         (Q(paid_at__isnull=False) & ~Q(repaid=F("amount")))
         | Q(paid_at=None, repaid__gte=F("amount"))
     )
@@ -36,31 +39,37 @@ def misstated_refunds() -> Iterator[str]:
 
 
 def over_refunded_payments() -> Iterator[str]:
-    standing = Repayment.objects.filter(failed_at=None)
-    payments = Payment.objects.annotate(
-        ours=_total(standing.exclude(BY_SOMEONE_ELSE), "refund__payment"),
-        credited=_total(standing.filter(BY_SOMEONE_ELSE), "refund__payment"),
-        outside=_total(OutsideRefund.objects.filter(failed=False), "payment"),
-        owed=_total(Refund.objects.filter(withdrawn_at=None), "payment"),
-    )
-    suspect = payments.filter(
-        Q(amount__lt=F("ours") + F("outside"))
-        | Q(credited__gt=F("outside"))
-        | ~Q(promised=F("owed") - F("credited"))
-    )
-    for each in suspect.select_related("order").iterator():
-        name = f"{each.order.order_id}: payment {each.payment_id}"
-        if each.ours + each.outside > each.amount:
-            yield f"{name} of {each.amount} has had {each.ours + each.outside} refunded"
-        if each.credited > each.outside:
-            yield f"{name} counts {each.credited} as paid by others, who paid {each.outside}"
-        if each.promised != each.owed - each.credited:
-            yield f"{name} holds {each.promised} as promised, which its refunds do not add up to"
+    """Summed here, a chunk at a time: with stale statistics, the same in SQL takes cubic time."""
+    payments = Payment.objects.order_by("pk").values_list("pk", "amount", "promised")
+    after = 0
+    while chunk := list(payments.filter(pk__gt=after)[:CHUNK]):
+        span = chunk[0][0], (after := chunk[-1][0])
+        refunds = Refund.objects.filter(payment__pk__range=span)
+        owed = _by_payment(refunds.filter(withdrawn_at=None))
+        outside = _by_payment(OutsideRefund.objects.filter(payment__pk__range=span, failed=False))
+        payment_of = dict(refunds.values_list("pk", "payment"))
+        standing = Repayment.objects.filter(refund__in=payment_of, failed_at=None)
+        ours, credited = Counter[int](), Counter[int]()
+        for refund, method, amount in standing.values_list("refund", "method", "amount"):
+            total = credited if method == Repayment.Method.SOMEONE_ELSE else ours
+            total[payment_of[refund]] += amount
+
+        for pk, charged, promised in chunk:
+            if ours[pk] + outside[pk] > charged:
+                yield f"{_name(pk)} of {charged} has had {ours[pk] + outside[pk]} refunded"
+            if credited[pk] > outside[pk]:
+                yield f"{_name(pk)} counts {credited[pk]} as paid by others, who paid {outside[pk]}"
+            if promised != owed[pk] - credited[pk]:
+                yield f"{_name(pk)} holds {promised} as promised, and its refunds differ"
 
 
-def _total(rows: QuerySet[Any], owner: str) -> Coalesce:
-    own = rows.filter(**{owner: OuterRef("pk")}).values(owner)
-    return Coalesce(Subquery(own.annotate(total=Sum("amount")).values("total")), 0)
+def _by_payment(rows: QuerySet[Any]) -> Counter[int]:
+    return Counter(dict(rows.values_list("payment").annotate(Sum("amount"))))
+
+
+def _name(payment_pk: int) -> str:
+    payment = Payment.objects.select_related("order").get(pk=payment_pk)
+    return f"{payment.order.order_id}: payment {payment.payment_id}"
 
 
 CHECKS: list[Callable[[], Iterator[str]]] = [

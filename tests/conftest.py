@@ -1,10 +1,20 @@
 import pytest
 from django.contrib.auth.models import Group, User
+from django.db import connection
 from django.db.backends.sqlite3.base import DatabaseOperations
 
 from refunds.audit import breaches
 from sagas import clock
 from tests.world import World
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Autovacuum sees only rolled-back rows, and would have queries planned for empty tables."""
+    if connection.vendor == "postgresql":
+        with django_db_blocker.unblock(), connection.cursor() as cursor:
+            for table in connection.introspection.table_names():
+                cursor.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
 
 
 @pytest.fixture(autouse=True, scope="session")

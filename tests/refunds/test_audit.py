@@ -30,7 +30,7 @@ def refunded_outside_too():
     [
         (lambda: Refund.objects.update(status="promised", paid_at=None), "but not paid"),
         (lambda: Repayment.objects.update(amount=1), "and 1 went back"),
-        (lambda: Payment.objects.update(promised=0), "do not add up"),
+        (lambda: Payment.objects.update(promised=0), "its refunds differ"),
         (refunded_outside_too, "has had 45501 refunded"),
         (lambda: copy_of(Accrual, number=2), "67200 is accrued"),
         (lambda: Step.objects.filter(name="order").update(state="pending"), "no wake-up"),
