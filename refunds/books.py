@@ -68,21 +68,28 @@ class Books:
     def check(self, request: Request, payments: dict[str, PaymentDetails]) -> None:
         """Raises `Conflict` if the request contradicts an earlier one. Keys are field names."""
         order = self.orders.get(request.order_id)
-        if order and order.currency != request.currency:
+        if order and order.currency != request.currency and self._has_promises(order):
             raise Conflict("order_differs", {"currency": f"This order is in {order.currency}."})
         for field, details in payments.items():
             if (payment := self.payments.get(details.identity)) is None:
                 continue
-            if payment.order.order_id != request.order_id:
+            # A withdrawn request binds only as far as money has gone back under it.
+            bound = not payment.correctable or (
+                payment.promised and payment.order.currency != request.currency
+            )
+            if bound and payment.order.order_id != request.order_id:
                 problem = {f"{field}.payment_id": "This payment belongs to another order."}
                 raise Conflict("payment_of_another_order", problem)
-            # Once every refund of it is withdrawn, the earlier description no longer binds.
-            if payment.promised and payment.amount != details.amount:
+            if (bound and details.amount != payment.amount) or details.amount < payment.promised:
                 problem = {f"{field}.amount": f"An earlier request gave {payment.amount}."}
                 raise Conflict("payment_differs", problem)
             if payment.promised and payment.captured != details.captured:
                 problem = {f"{field}.captured": "An earlier request said otherwise."}
                 raise Conflict("payment_differs", problem)
+
+    def _has_promises(self, order: Order) -> bool:
+        standing = Refund.objects.filter(payment__order=order.pk, withdrawn_at=None)
+        return order.order_id in self.changed_orders or standing.exists()
 
     def remaining(self, details: PaymentDetails) -> int:
         """What is neither refunded nor promised."""
@@ -100,8 +107,9 @@ class Books:
 
     def note_payment(self, request: Request, details: PaymentDetails) -> Payment:
         payment = self.payments.get(details.identity) or Payment(
-            order=self._order(request), provider=details.provider, payment_id=details.payment_id
+            provider=details.provider, payment_id=details.payment_id
         )
+        payment.order, payment.correctable = self._order(request), False
         payment.amount, payment.captured = details.amount, details.captured
         payment.label = details.label or payment.label
         declared = max(payment.accounted_outside, details.already_refunded)
@@ -136,9 +144,8 @@ class Books:
         self.accepted.append((self._order(request), record, plan))
 
     def _order(self, request: Request) -> Order:
-        order = self.orders.get(request.order_id) or Order(
-            order_id=request.order_id, currency=request.currency
-        )
+        order = self.orders.get(request.order_id) or Order(order_id=request.order_id)
+        order.currency = request.currency
         order.customer_id = request.customer_id or order.customer_id
         order.customer_phone = request.customer_phone or order.customer_phone
         self.orders[request.order_id] = self.changed_orders[request.order_id] = order

@@ -89,6 +89,7 @@ class Migration(migrations.Migration):
                     "accounted_outside",
                     models.BigIntegerField(default=0, verbose_name="refunded by others"),
                 ),
+                ("correctable", models.BooleanField(default=False)),
                 (
                     "order",
                     models.ForeignKey(

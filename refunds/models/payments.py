@@ -27,6 +27,8 @@ class Payment(models.Model):
     promised = models.BigIntegerField(_("promised"), default=0)
     # Other people's refunds, as far as a request declared them or a person reviewed them.
     accounted_outside = models.BigIntegerField(_("refunded by others"), default=0)
+    # Only withdrawn requests have named it, so the next may correct its order and its amount.
+    correctable = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = _("payment")

@@ -111,10 +111,22 @@ def _withdraw(cancellation: Cancellation, now: datetime) -> list[str]:
     for payment_id, amount in unpaid.order_by("payment").values_list("payment", "amount"):
         Payment.objects.filter(pk=payment_id).update(promised=F("promised") - amount)
     unpaid.update(status=Refund.Status.WITHDRAWN, withdrawn_at=now)
+    _forget_what_it_said(cancellation.order)
     accruing.reverse_all(cancellation, now)
     cancellation.withdrawn_at = now
     cancellation.save(update_fields=["withdrawn_at"])
     return gone_out
+
+
+def _forget_what_it_said(order: Order) -> None:
+    """Of the order's payments. A mistaken `already_refunded` would lower the next refund."""
+    standing = [PaymentDetails(**each.request["payment"]) for each in order.partial_refunds.all()]
+    for payment in order.payments.order_by("pk").select_for_update():
+        identity = payment.provider, payment.payment_id
+        declared = [each.already_refunded for each in standing if each.identity == identity]
+        payment.accounted_outside = min(payment.accounted_outside, max(declared, default=0))
+        payment.correctable = not declared
+        payment.save()
 
 
 def _has_gone_out(step: Step) -> bool:

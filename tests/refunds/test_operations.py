@@ -300,6 +300,70 @@ def test_cancelling_anew_does_not_repeat_a_refund_that_had_gone_out(world, desk)
     assert world.record.done("IZM-1").count("campaign/restore") == 1
 
 
+def payment(payment_id="pay-IZM-1", amount=45500, **fields):
+    return {
+        "payments": [{"provider": "keyed", "payment_id": payment_id, "amount": amount} | fields]
+    }
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"currency": "JPY"},
+        payment(already_refunded=30000),
+        payment(amount=4550),
+        payment(captured=False),
+        payment() | {"order_id": "someone-else's"},
+    ],
+    ids=str,
+)
+def test_a_withdrawn_mistake_does_not_bind_the_right_request(world, desk, mistake):
+    world.pause("keyed")
+    world.cancel(**mistake)
+    world.run()
+    desk.together("withdraw", "one", sagas=[Saga.objects.get().pk])
+    world.unpause("keyed")
+    world.cancel()
+    world.run()
+    assert [(r.amount, r.currency) for r in world.record.refunds["pay-IZM-1"]] == [(45500, "TRY")]
+    assert world.status()["customer"]["currency"] == "TRY"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "paid"),
+    [
+        (payment(amount=4550), [4550, 40950]),
+        (payment(already_refunded=30000), [15500, 30000]),
+        (payment() | {"order_id": "someone-else's"}, [45500]),
+    ],
+    ids=str,
+)
+def test_what_a_mistake_has_paid_counts_against_the_right_request(world, desk, mistake, paid):
+    world.cancel(**mistake)
+    world.run()
+    desk.together("withdraw", "one", sagas=[Saga.objects.get().pk])
+    for wrong in (cancellation(currency="JPY"), cancellation(amount=4000)):
+        assert world.post("cancellations", wrong).status_code == 409
+    world.cancel()
+    world.run()
+    assert (world.paid(), world.status()["customer"]["refund_amount"]) == (paid, 45500)
+
+
+def test_a_partial_refund_still_binds_after_a_withdrawal(world, desk):
+    earlier = partial_refund("ayran", 6000)
+    earlier["payment"]["already_refunded"] = 500
+    world.post("refunds", earlier)
+    world.run()
+    world.pause("keyed")
+    world.cancel(**payment(already_refunded=30000))
+    desk.together("withdraw", "one", sagas=[Saga.objects.latest("pk").pk])
+    world.unpause("keyed")
+    assert world.post("cancellations", cancellation(amount=99000)).status_code == 409
+    world.cancel()
+    world.run()
+    assert world.paid() == [6000, 39000]
+
+
 @pytest.mark.parametrize("resume", ["send_again", "not_paid_hold"])
 def test_a_failed_refund_is_not_taken_for_paid_when_its_reply_is_replayed(world, desk, resume):
     world.fail("keyed", call="send", effect="done", hang_up=True, times=2)
