@@ -30,7 +30,7 @@ browser: install-dev
 packaging: install-dev
 	$(BIN)/python -m pytest tests/packaging
 
-# Needs DATABASE_URL: a PostgreSQL server on which it may create databases.
+# On SQLite, or with the peers on DATABASE_URL: a server on which it may create databases.
 bench: $(VENV)/.bench
 	$(BIN)/python -m tests.benchmarks
 

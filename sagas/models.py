@@ -17,14 +17,14 @@ from sagas.states import UNFINISHED, Call, SagaState, State, Verdict
 SCHEDULED = Q(wake_at__isnull=False, lease_token__isnull=True)
 LEASED = Q(lease_token__isnull=False)
 NEEDS_PERSON = Q(attention__gt="")
-
-OPEN_STEP = Q(state__in=UNFINISHED) | NEEDS_PERSON
+# Spelt out, since SQLite cannot match an IN list of parameters.
+OPEN_STEP = Q(*(("state", state) for state in UNFINISHED), _connector=Q.OR) | NEEDS_PERSON
 
 
 def is_stuck(now: datetime) -> Q:
     """The sagas shown in orange. Worked out when read, so it holds with every worker dead."""
-    overdue = Q(overdue_at__lte=now, state__in=UNFINISHED)
-    troubled = Step.objects.filter(NEEDS_PERSON | overdue, saga=OuterRef("pk"))
+    overdue = Q(overdue_at__lte=now)
+    troubled = Step.objects.filter(OPEN_STEP, NEEDS_PERSON | overdue, saga=OuterRef("pk"))
     old = Q(started_at__lte=now - timedelta(seconds=engine().retry.escalate_after))
     return Q(closed_at=None) & (old | Q(Exists(troubled)))
 
@@ -54,6 +54,12 @@ class Saga(models.Model):
         verbose_name_plural = _("sagas")
         indexes = [
             models.Index(fields=["subject"], name="saga_subject"),
+            models.Index(
+                fields=["state", "id"],
+                condition=Q(state=SagaState.UNDONE) | Q(state=SagaState.WITHDRAWN),
+                name="saga_not_completed",
+            ),
+            models.Index(fields=["started_at"], name="saga_started"),
             models.Index(fields=["started_at"], condition=Q(closed_at=None), name="saga_open"),
         ]
         constraints = [
@@ -118,7 +124,10 @@ class Step(models.Model):
                 fields=["service", "wake_at", "id"], condition=SCHEDULED, name="step_scheduled"
             ),
             models.Index(fields=["service"], condition=LEASED, name="step_leased"),
-            models.Index(fields=["service"], condition=NEEDS_PERSON, name="step_needs_person"),
+            models.Index(fields=["saga"], condition=OPEN_STEP, name="step_open"),
+            models.Index(
+                fields=["attention", "service"], condition=NEEDS_PERSON, name="step_needs_person"
+            ),
         ]
         constraints = [
             models.CheckConstraint(

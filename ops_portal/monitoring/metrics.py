@@ -25,7 +25,7 @@ from refunds.models import Refund
 from sagas import clock, figures
 from sagas.config import engine
 from sagas.definitions import registry
-from sagas.models import Attempt, Saga, Service, Step
+from sagas.models import OPEN_STEP, Attempt, Saga, Service, Step
 from sagas.states import State
 
 # Each bucket's label, and the age in seconds at which it begins.
@@ -91,7 +91,7 @@ def _sagas(now: datetime) -> Iterator[Metric]:
         "service",
         "cause",
     )
-    unknown = Step.objects.filter(state=State.UNKNOWN, saga__in=Saga.objects.open())
+    unknown = Step.objects.filter(OPEN_STEP, state=State.UNKNOWN)
     yield _gauge(
         "unknown_outcomes",
         "Steps whose last send may or may not have gone through.",

@@ -6,8 +6,8 @@ from itertools import pairwise
 from math import ceil
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, Model, Q, QuerySet, Sum
-from django.db.models.functions import TruncMonth
+from django.db.models import Count, Model, Q, QuerySet, Sum, TextField
+from django.db.models.functions import Cast, TruncMonth
 from django.utils import timezone
 
 from refunds.acts.models import Act
@@ -62,7 +62,9 @@ def open_orders() -> SagaQuerySet:
 
 
 def count_orders(sagas: QuerySet[Saga]) -> int:
-    return int(narrowed(sagas).aggregate(orders=Count("subject", distinct=True))["orders"])
+    # Cast, or SQLite would walk the index of all subjects to tell them apart.
+    orders = Count(Cast("subject", TextField()), distinct=True)
+    return int(sagas.aggregate(orders=orders)["orders"])
 
 
 def ages() -> list[Age]:
@@ -126,8 +128,7 @@ def configured_services() -> list[str]:
 
 def services() -> list[ServiceHealth]:
     """Those in trouble first."""
-    open_steps = Step.objects.filter(OPEN_STEP, saga__in=Saga.objects.open())
-    waiting = dict(open_steps.values_list("service").annotate(Count("pk")))
+    waiting = dict(Step.objects.filter(OPEN_STEP).values_list("service").annotate(Count("pk")))
     known = Service.objects.in_bulk(field_name="name")
     configured = set(configured_services())
     paused = {name for name, service in known.items() if service.paused_at}

@@ -6,10 +6,21 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import BigIntegerField, Case, Count, F, Min, Q, QuerySet, Sum, Value, When
+from django.db.models import (
+    BigIntegerField,
+    Case,
+    Count,
+    Min,
+    OuterRef,
+    Q,
+    QuerySet,
+    Sum,
+    Value,
+    When,
+)
 from django.db.models.fields import TextField
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast, Coalesce
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils.functional import Promise
 from django.utils.http import urlencode
@@ -17,6 +28,7 @@ from django.utils.translation import gettext as _
 
 from refunds import reasons
 from refunds.cancellation import StopKitchen
+from refunds.models import Cancellation
 from sagas.models import Step
 from sagas.states import UNFINISHED, Reason, State
 
@@ -78,13 +90,17 @@ class Group:
 
 def with_money(steps: QuerySet[Step]) -> QuerySet[Any]:
     """Adds the `amount` at stake: what the step would pay, or the food that a kitchen may cook."""
+    # A subquery is read for the kitchens only, where a join would be for every step.
+    cancellation = Cancellation.objects.filter(saga=OuterRef("saga"))
     return steps.annotate(
         amount=Case(
-            When(name=StopKitchen.name, then=F("saga__cancellation__food_total")),
+            When(name=StopKitchen.name, then=cancellation.values("food_total")),
             default=Cast(KT("body__amount"), BigIntegerField()),
         ),
-        currency=Coalesce(
-            KT("body__currency"), "saga__cancellation__order__currency", output_field=TextField()
+        currency=Case(
+            When(name=StopKitchen.name, then=cancellation.values("order__currency")),
+            default=KT("body__currency"),
+            output_field=TextField(),
         ),
     )
 

@@ -69,6 +69,10 @@ class Cancellation(models.Model):
     class Meta:
         verbose_name = _("cancellation")
         verbose_name_plural = _("cancellations")
+        indexes = [
+            models.Index(fields=["cause", "saga"], name="cancellation_cause"),
+            models.Index(fields=["restaurant_id", "saga"], name="cancellation_restaurant"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["order"], condition=Q(withdrawn_at=None), name="one_cancellation_per_order"

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef
-
 from sagas.definitions import Definition, registry
 from sagas.models import OPEN_STEP, Saga, Step
 from sagas.signals import announce_closed
@@ -78,8 +76,10 @@ def _take_turn(definition: Definition, saga_id: int, now: datetime) -> bool:
 def close_finished(saga_ids: Collection[int], state: SagaState, now: datetime) -> None:
     if not saga_ids:
         return
-    open_steps = Step.objects.filter(OPEN_STEP, saga=OuterRef("pk"))
-    finished = list(Saga.objects.filter(~Exists(open_steps), pk__in=saga_ids, closed_at=None))
+    # By ids alone. With statistics from before a storm, a join could walk all the open work.
+    busy = Step.objects.filter(OPEN_STEP, saga__in=saga_ids).values_list("saga", flat=True)
+    idle = Saga.objects.filter(pk__in=set(saga_ids) - set(busy))
+    finished = [saga for saga in idle if not saga.closed_at]
     Saga.objects.filter(pk__in=[saga.pk for saga in finished]).update(state=state, closed_at=now)
     for saga in finished:
         saga.state, saga.closed_at = state, now

@@ -13,8 +13,7 @@ PARTS = ["drain", "latency", "scale", "soak"]
 parts = sys.argv[1:] or PARTS
 if not set(parts) <= set(PARTS):
     sys.exit(f"The parts are {', '.join(PARTS)}.")
-if {"drain", "scale"} & set(parts) and not os.environ.get("DATABASE_URL"):
-    sys.exit("Set DATABASE_URL to a PostgreSQL server on which databases may be created.")
+print("On", "PostgreSQL" if os.environ.get("DATABASE_URL") else "SQLite, and so without peers")
 
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

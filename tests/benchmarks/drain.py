@@ -5,6 +5,8 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import psycopg
+
 from ops_portal.sandbox import Sandbox
 from ops_portal.sandbox.server import serving
 from tests.benchmarks.harness import drain_rate, our_drain_rate, portal, report
@@ -38,7 +40,8 @@ def peer(name):
                 stack.callback(worker.wait)
                 stack.callback(worker.kill)
 
-        return float(stored), drain_rate(sandbox, database, count, UNFINISHED[name], start_workers)
+        watcher = psycopg.connect(database, autocommit=True)
+        return float(stored), drain_rate(sandbox, watcher, count, UNFINISHED[name], start_workers)
 
 
 def ours(count=SAGAS["ours"], lookup="none"):
@@ -47,6 +50,11 @@ def ours(count=SAGAS["ours"], lookup="none"):
 
 
 def run():
+    if not os.environ.get("DATABASE_URL"):  # The peers need PostgreSQL.
+        stored, drained = zip(*(ours() for _ in range(RUNS)), strict=True)
+        report("Drain: Ops Portal", list(drained), "sagas/s")
+        report("Intake: Ops Portal", list(stored), "sagas/s")
+        return
     contenders = {
         "Ops Portal": ours,
         "Ops Portal, with a lookup before each refund": lambda: ours(lookup="reference"),

@@ -1,9 +1,10 @@
 import os
+import sqlite3
 import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -39,6 +40,13 @@ def portal(lookup="none"):
         yield site
 
 
+def connect(site):
+    """To the site's own database."""
+    if url := site.env.get("DATABASE_URL"):
+        return psycopg.connect(url, autocommit=True)
+    return closing(sqlite3.connect(site.home / "ops.sqlite3", isolation_level=None, timeout=60))
+
+
 def submit(site, count, prefix="order", **fields):
     """Cancels through the batch endpoint, two batches at a time, and returns the rate."""
     requests = [cancellation(f"{prefix}-{number}", **fields) for number in range(count)]
@@ -54,11 +62,12 @@ def submit(site, count, prefix="order", **fields):
     return count / (time.monotonic() - started)
 
 
-def drain_rate(sandbox, database_url, count, unfinished, start_workers):
+def drain_rate(sandbox, connection, count, unfinished, start_workers):
     """Sagas a second, from the first call until `unfinished` selects nothing."""
-    with psycopg.connect(database_url, autocommit=True) as database:
-        database.execute("ANALYZE")
-        database.execute("CHECKPOINT")
+    with connection as database:
+        if isinstance(database, psycopg.Connection):
+            database.execute("ANALYZE")
+            database.execute("CHECKPOINT")
         before = sandbox.record.calls.total()
         start_workers()
         while sandbox.record.calls.total() == before:
@@ -73,11 +82,11 @@ def drain_rate(sandbox, database_url, count, unfinished, start_workers):
 def our_drain_rate(site, count, prefix="order"):
     """Stores `count` sagas and drains them. Returns both rates."""
     stored = submit(site, count, prefix)
-    unfinished = f"SELECT FROM sagas_saga WHERE closed_at IS NULL AND subject LIKE '{prefix}-%'"
+    unfinished = f"SELECT 1 FROM sagas_saga WHERE closed_at IS NULL AND subject LIKE '{prefix}-%'"
     workers = []
     drained = drain_rate(
         site.sandbox,
-        site.env["DATABASE_URL"],
+        connect(site),
         count,
         unfinished,
         lambda: workers.append(site.start("worker")),

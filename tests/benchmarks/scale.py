@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import psycopg
 from django.apps import apps
 
-from tests.benchmarks.harness import our_drain_rate, portal, report, submit
+from tests.benchmarks.harness import connect, our_drain_rate, portal, report, submit
 from tests.site import QUICK, eventually
 
 MODELS = [
@@ -41,14 +41,22 @@ STRIDE = 100_000  # Between the row ids of one copy and the next.
 PAGES = [
     "/admin/",
     "/admin/queue/",
+    "/admin/queue/cause/?service=keyless&need=refused&error=HTTP+422",
     "/admin/approvals/",
     "/admin/search/?q=3-order-7",
-    "/admin/search/?q=nothing",
+    "/admin/search/?q=c-881",
     "/admin/sagas/saga/",
     "/admin/sagas/saga/?q=3-order-7",
+    "/admin/sagas/saga/?status=stuck",
+    "/admin/sagas/saga/?status=withdrawn",
+    "/admin/sagas/saga/?service=keyless",
+    "/admin/sagas/saga/?restaurant=r-105&cause=courier",
+    "/admin/sagas/saga/?until=2020-01-01T00:00",
+    "/admin/sagas/saga/1/change/",
     "/admin/sagas/saga/7/change/",
     "/admin/refunds/order/7/change/",
     "/admin/refunds/refund/",
+    "/admin/refunds/refund/?status=late",
     "/admin/acts/act/",
     "/admin/compensation/accrual/",
     "/admin/compensation/accrual/?q=r-17",
@@ -94,28 +102,43 @@ def live_through_a_thousand(site, database):
 def copy(database, first, last):
     """Adds copies of the thousand, each two hours older than the one before."""
     models = [apps.get_model(name) for name in MODELS]
+    postgres = isinstance(database, psycopg.Connection)
+    earlier = "{} - n * interval '2 hours'" if postgres else "datetime({}, -2 * n || ' hours')"
 
     def value(field):
         column = f'"{field.column}"'
         if field.primary_key or field.related_model in models:
-            return f"{column} + n::bigint * {STRIDE}"
+            return f"{column} + n * {STRIDE}"
         if field.name in NAMES:
-            return f"left(n || '-' || {column}, {field.max_length})"
+            return f"substr(n || '-' || {column}, 1, {field.max_length})"
         is_time = field.get_internal_type() == "DateTimeField"
-        return f"{column} - n * interval '2 hours'" if is_time else column
+        return earlier.format(column) if is_time else column
 
-    database.execute("SET session_replication_role = replica")  # The keys are right by design.
+    if postgres:
+        database.execute("SET session_replication_role = replica")  # The keys are right by design.
     for model in models:
         table, fields = model._meta.db_table, model._meta.concrete_fields
         columns = ", ".join(f'"{field.column}"' for field in fields)
         database.execute(
-            f"INSERT INTO {table} ({columns}) SELECT {', '.join(map(value, fields))}"
-            f" FROM generate_series({first}, {last}) n, {table} WHERE id < {STRIDE} ORDER BY n"
+            "WITH RECURSIVE copies(n) AS"
+            f" (SELECT {first} UNION ALL SELECT n + 1 FROM copies WHERE n < {last})"
+            f" INSERT INTO {table} ({columns}) SELECT {', '.join(map(value, fields))}"
+            f" FROM copies, {table} WHERE id < {STRIDE} ORDER BY n, id"
         )
-        database.execute(
-            f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
-        )
-    database.execute("VACUUM ANALYZE")
+        if postgres:
+            sequence = f"pg_get_serial_sequence('{table}', 'id')"
+            database.execute(f"SELECT setval({sequence}, max(id)) FROM {table}")
+    if postgres:
+        database.execute("VACUUM ANALYZE")
+
+
+def lengthen_history(database):
+    """Gives the first saga 5,000 more attempts."""
+    columns = "step_id, call, verdict, error, detail, started_at, recorded_at, late"
+    database.execute(
+        f"INSERT INTO sagas_attempt ({columns})"
+        f" SELECT 2, {columns.partition(', ')[2]} FROM sagas_attempt ORDER BY id LIMIT 5000"
+    )
 
 
 def page_time(site, session, path):
@@ -134,10 +157,11 @@ def page_time(site, session, path):
 
 
 def run():
-    with portal() as site, psycopg.connect(site.env["DATABASE_URL"], autocommit=True) as database:
+    with portal() as site, connect(site) as database:
         session = site.manage("shell", "--command", SIGN_IN).split()[-1]
         live_through_a_thousand(site, database)
         copy(database, 1, 9)
+        lengthen_history(database)
         small = {path: page_time(site, session, path) for path in PAGES}
         copy(database, 10, 999)
         for path in PAGES:

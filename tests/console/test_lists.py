@@ -66,10 +66,10 @@ def test_the_working_pages_read_no_large_table_whole(world, ops):
         ):
             assert page.status == 200
 
-    scans = set()
+    scans = {}
     with connection.cursor() as cursor:
         for sql, params in queries:
             if sql.startswith("SELECT"):
                 cursor.execute(f"EXPLAIN QUERY PLAN {sql}", params)
-                scans |= {row[-1] for row in cursor.fetchall() if row[-1].startswith("SCAN")}
-    assert {scan for scan in scans if scan.split()[-1] not in BOUNDED} == set()
+                scans |= {row[-1]: sql for row in cursor.fetchall() if row[-1].startswith("SCAN")}
+    assert [(scan, sql) for scan, sql in scans.items() if scan.split()[-1] not in BOUNDED] == []

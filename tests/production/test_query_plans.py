@@ -11,7 +11,7 @@ from tests.production.test_events import SLACK, WEBHOOK
 
 SMALL_TABLES = ("sagas_service", "sagas_worker", "events_")
 # Partial indexes: of open work, and of the few promises that an outside refund has covered.
-OPEN_WORK = ("saga_open", "refund_owed", "repayment_by_others")
+OPEN_WORK = ("saga_open", "step_open", "refund_owed", "repayment_by_others")
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")

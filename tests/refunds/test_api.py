@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.core.management import call_command
@@ -162,7 +163,7 @@ def test_queries_do_not_grow_with_the_batch(world):
     def queries(work):
         with CaptureQueriesContext(connection) as captured:
             work()
-        return len([each for each in captured if "SAVEPOINT" not in each["sql"]])
+        return len([each for each in captured if not re.search("SAVEPOINT|NOTIFY", each["sql"])])
 
     def batch_of(count):
         world.cancel_all([cancellation(f"{count}-{number}") for number in range(count)])

@@ -16,6 +16,7 @@ from refunds.acts.models import Act
 from refunds.config import business
 from refunds.console import queue, triage
 from refunds.console.models import ESCALATED, Case, Note
+from refunds.console.overview import narrowed
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.operations import bulk, offered
 from refunds.reasons import Need
@@ -84,7 +85,8 @@ def one_cause(request: HttpRequest) -> HttpResponse:
 
 def steps_of_cause(request: HttpRequest, now: datetime) -> QuerySet[Step]:
     group = cause_asked_for(request)
-    return group.among(figures.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
+    steps = group.among(figures.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
+    return narrowed(steps)
 
 
 def cause_asked_for(request: HttpRequest) -> queue.Group:
@@ -151,7 +153,8 @@ def _could_help(group: queue.Group) -> list[bulk.BulkOperation]:
 
 
 def _listed(steps: QuerySet[Step]) -> QuerySet[Any]:
-    related = queue.with_money(steps).select_related("saga__cancellation", "saga__case__owner")
+    # Prefetched, since joins would be made for every step before a few are picked.
+    related = queue.with_money(steps).prefetch_related("saga__cancellation", "saga__case__owner")
     return related.order_by("saga__started_at", "pk")
 
 
