@@ -103,7 +103,7 @@ def copy(database, first, last):
     """Adds copies of the thousand, each two hours older than the one before."""
     models = [apps.get_model(name) for name in MODELS]
     postgres = isinstance(database, psycopg.Connection)
-    earlier = "{} - n * interval '2 hours'" if postgres else "datetime({}, -2 * n || ' hours')"
+    earlier = "{} - n * interval '2 hours'" if postgres else "datetime({}, (-2 * n) || ' hours')"
 
     def value(field):
         column = f'"{field.column}"'
