@@ -35,7 +35,7 @@ def reject_stale_replays(reports: Sequence[Report]) -> None:
     repeats = [
         (report, remote.id)
         for report in reports
-        if report.call == Call.SEND and report.step.attempts
+        if report.call == Call.SEND
         if isinstance(remote := report.outcome.data, RemoteRefund) and remote.id
     ]
     if not repeats:
@@ -43,10 +43,14 @@ def reject_stale_replays(reports: Sequence[Report]) -> None:
     failed = Repayment.objects.filter(
         provider_refund_id__in=[refund_id for _, refund_id in repeats], failed_at__isnull=False
     )
-    known = set(failed.values_list("refund__step", "provider_refund_id"))
+    columns = ("refund__step", "provider", "refund__payment__payment_id", "provider_refund_id")
+    owners = {row[1:]: row[0] for row in failed.order_by("pk").values_list(*columns)}
     for report, refund_id in repeats:
-        if (refund_step_id(report.step), refund_id) in known:
-            report.outcome = Outcome(Verdict.REFUSED, "refund failed", key_spent=True)
+        step = report.step
+        if owner := owners.get((step.service, step.body["payment_id"], refund_id)):
+            # A withdrawn refund hands on its keys, but its failure is no answer to this one.
+            verdict = Verdict.REFUSED if owner == refund_step_id(step) else Verdict.NOT_DONE
+            report.outcome = Outcome(verdict, "refund failed", key_spent=True, retry_now=True)
 
 
 def read_listings(reports: Sequence[Report], now: datetime) -> None:
