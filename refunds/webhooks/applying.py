@@ -107,6 +107,8 @@ class _Case:
 
     def settle(self, step: Step, key_spent: bool = False) -> Result:
         outcome = replace(matching.outcome_of(self.remote), key_spent=key_spent)
+        if self.failed and step.attention == Need.BANK_TRANSFER:  # The transfer may have been made.
+            outcome = replace(outcome, attention=Need.BANK_TRANSFER)
         try:
             store.settle(step, Call.NOTICE, outcome, self.now)
         except store.NotAllowed:  # Finished in another way.

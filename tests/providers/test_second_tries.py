@@ -4,6 +4,7 @@ import pytest
 
 from tests.providers.rig import Rig
 from tests.refunds.test_operations import Desk
+from tests.world import HOUR
 
 
 @pytest.fixture
@@ -22,3 +23,14 @@ def test_cancelling_anew_after_a_bounce_gets_past_the_old_key(world, desk, name)
     world.cancel(provider=name, cause="customer")
     rig.run()
     assert (world.paid(), rig.standing) == ([45500], ("done", ""))
+
+
+def test_a_late_failure_notice_does_not_lift_a_bank_transfer_hold(world, desk, adyen):
+    adyen.fail(effect="failed", hang_up=True)
+    adyen.cancel()
+    world.run(2 * HOUR)
+    desk.together("not_paid_hold")
+    adyen.deliver()
+    assert desk.offers() == ["record_bank_transfer", "release_hold"]
+    desk.together("record_bank_transfer", reference="EFT-1")
+    assert (world.paid(), world.status()["state"]) == ([], "completed")
