@@ -28,7 +28,8 @@ def apply(notice: Notice, now: datetime) -> Result:
     payment, *_ = payments.order_by("pk").select_for_update()
     promised_meanwhile = step_ids.count() != len(steps)
     provider = business().providers.get(notice.provider)
-    if not provider or promised_meanwhile or any(step.calling == Call.SEND for step in steps):
+    sending = any(step.calling == Call.SEND for step in _with_wallets(steps))
+    if not provider or promised_meanwhile or sending:
         return Result.WAITING
 
     remote = notice.remote
@@ -153,7 +154,7 @@ class _Case:
     def stop_if_unreviewed(self) -> None:
         standing = self.payment.outside_refunds.filter(failed=False)
         if sum(each.amount for each in standing) > self.payment.accounted_outside:
-            for step in self.steps:
+            for step in _with_wallets(self.steps):
                 self.stop(step)
 
     def stop(self, step: Step) -> None:
@@ -162,11 +163,17 @@ class _Case:
             store.settle(step, Call.NOTICE, found, self.now)
         elif (
             # It is parked already, but no lookup would stop it once it is woken.
-            self.can.lookup == "none"
+            (self.can.lookup == "none" or step.compensates_id)
             and step.attention not in ("", Need.BANK_TRANSFER)
             and step.state != State.ACCEPTED
         ):
             store.amend(step, self.now, attention=Need.OUTSIDE_REFUND)
+
+
+def _with_wallets(steps: list[Step]) -> list[Step]:
+    """Adds the steps that pay in their place. A wallet's own list shows no refund to the card."""
+    wallets = Step.objects.filter(saga__in=[step.saga_id for step in steps], compensates__in=steps)
+    return [*steps, *wallets.order_by("pk").select_for_update()]
 
 
 def _lacks_providers_id(repayment: Repayment, step: Step) -> bool:

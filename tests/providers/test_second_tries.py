@@ -34,3 +34,18 @@ def test_a_late_failure_notice_does_not_lift_a_bank_transfer_hold(world, desk, a
     assert desk.offers() == ["record_bank_transfer", "release_hold"]
     desk.together("record_bank_transfer", reference="EFT-1")
     assert (world.paid(), world.status()["state"]) == ([], "completed")
+
+
+@pytest.mark.parametrize("status", [429, 401], ids=["retrying", "parked"])
+def test_a_dashboard_refund_stops_the_wallet(world, desk, stripe, status):
+    stripe.fake.failure_reason = "expired_or_canceled_card"
+    stripe.fail(effect="failed", times=1)
+    world.fail("wallet", call="send", status=status, times=1)
+    stripe.cancel(wallet_consent=True)
+    stripe.run()
+    stripe.refund_by_hand(45500)
+    stripe.run()
+    world.run(HOUR)
+    assert (world.paid(), desk.offers("wallet")) == ([45500], ["send_remainder"])
+    desk.together("send_remainder", world.step("wallet").pk, amount=0)
+    assert world.status()["state"] == "completed"
