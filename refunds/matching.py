@@ -1,7 +1,7 @@
 """Reading a provider's list of a payment's refunds: which is ours, and who made the rest?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -79,13 +79,15 @@ class _Book:
 
     def read(self, listing: Listing, step: Step, now: datetime) -> Outcome:
         recorded, unrecorded = self.split(listing.refunds, step)
-        if recorded:
-            self.note_outside([r for r in unrecorded if r.reference == step.key], step, now)
-            return outcome_of(recorded)
-
-        candidates = [remote for remote in unrecorded if _could_be(remote, step, listing.by_amount)]
         siblings = {other.key for other in self.steps} - {step.key}
         others = [remote for remote in unrecorded if remote.reference not in siblings]
+        must_wait = listing.by_amount and self.must_wait_its_turn(step)
+        strangers = [] if must_wait else [r for r in others if r.reference != step.key]
+        if recorded:
+            self.note_outside([r for r in unrecorded if r.reference == step.key], step, now)
+            return self.found(recorded, strangers, step, now)
+
+        candidates = [remote for remote in unrecorded if _could_be(remote, step, listing.by_amount)]
         if step.state == State.DONE and not candidates:
             # A person has said that it was paid, so it may be one that they made at the provider.
             paid = (r for r in others if r.status == RemoteStatus.SUCCEEDED and _fits(r, step))
@@ -96,16 +98,29 @@ class _Book:
             ours = min(candidates, key=lambda remote: list(RemoteStatus).index(remote.status))
             duplicates = [r for r in candidates if r != ours and r.status != RemoteStatus.FAILED]
             self.note_outside(duplicates, step, now)
-            return outcome_of(ours)
+            return self.found(ours, [r for r in strangers if r != ours], step, now)
 
-        if listing.by_amount and self.must_wait_its_turn(step):
+        if must_wait:
             return Outcome(Verdict.DEFERRED, "another refund of this payment is in flight")
         self.note_outside(others, step, now)
-        found = sum(outside.amount for outside in self.outside.values() if not outside.failed)
-        if found > self.payment.accounted_outside:
+        if self.has_unreviewed():
             return Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
         self.cleared_to_send = True
         return Outcome(Verdict.ABSENT)
+
+    def found(
+        self, ours: RemoteRefund, strangers: list[RemoteRefund], step: Step, now: datetime
+    ) -> Outcome:
+        """No lookup follows a failure, so this one must see whether someone has made up for it."""
+        if ours.status == RemoteStatus.FAILED:
+            self.note_outside(strangers, step, now)
+            if self.has_unreviewed():
+                return replace(outcome_of(ours), attention=Need.OUTSIDE_REFUND)
+        return outcome_of(ours)
+
+    def has_unreviewed(self) -> bool:
+        found = sum(outside.amount for outside in self.outside.values() if not outside.failed)
+        return found > self.payment.accounted_outside
 
     def split(
         self, listed: list[RemoteRefund], step: Step

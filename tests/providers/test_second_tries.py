@@ -4,7 +4,7 @@ import pytest
 
 from tests.providers.rig import Rig
 from tests.refunds.test_operations import Desk
-from tests.world import HOUR
+from tests.world import DAY, HOUR, MINUTE
 
 
 @pytest.fixture
@@ -49,3 +49,26 @@ def test_a_dashboard_refund_stops_the_wallet(world, desk, stripe, status):
     assert (world.paid(), desk.offers("wallet")) == ([45500], ["send_remainder"])
     desk.together("send_remainder", world.step("wallet").pk, amount=0)
     assert world.status()["state"] == "completed"
+
+
+def test_the_lookup_that_finds_a_bounce_also_finds_its_replacement(world, desk, iyzico):
+    iyzico.cancel()
+    world.run(2 * DAY)
+    iyzico.refunds[0].status = "failed"
+    iyzico.refund_by_hand(45500)
+    world.run(2 * DAY)
+    assert desk.offers() == ["send_remainder", "send_again"]
+    desk.together("send_again")
+    world.run()
+    assert world.paid() == [45500]
+
+
+def test_a_failure_that_someone_has_made_up_for_does_not_go_to_the_wallet(world, stripe):
+    stripe.fake.failure_reason = "expired_or_canceled_card"
+    stripe.fail(effect="pending")
+    stripe.cancel(wallet_consent=True)
+    world.run()
+    stripe.refunds[0].status = "failed"
+    stripe.refund_by_hand(45500)
+    world.run(2 * MINUTE)
+    assert (world.paid(), stripe.standing) == ([45500], ("failed", "outside_refund"))
