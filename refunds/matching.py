@@ -126,21 +126,21 @@ class _Book:
         self, listed: list[RemoteRefund], step: Step
     ) -> tuple[RemoteRefund | None, list[RemoteRefund]]:
         """The refund already recorded as this step's, and those that we have no record of."""
-        known = {
-            repayment.provider_refund_id: owner == refund_step_id(step) and not repayment.failed_at
-            for owner, repayment in self.repayments
-            if repayment.provider == step.service
-        }
+        known = [(owner, each) for owner, each in self.repayments if each.provider == step.service]
+        owners = {each.provider_refund_id: owner for owner, each in known if not each.failed_at}
+        failed = {each.provider_refund_id for _, each in known if each.failed_at}
         recorded, unrecorded = None, []
         for remote in listed:
             if outside := self.outside.get((step.service, remote.id)):
                 if remote.status == RemoteStatus.FAILED and not outside.failed:
                     outside.failed = True
                     outside.save(update_fields=["failed"])
-            elif remote.id not in known:
+            elif remote.id in owners:
+                if owners[remote.id] == refund_step_id(step):
+                    recorded = remote
+            # One that a person gave up for lost may have gone out after all.
+            elif remote.id not in failed or remote.status != RemoteStatus.FAILED:
                 unrecorded.append(remote)
-            elif known[remote.id]:
-                recorded = remote
         return recorded, unrecorded
 
     def must_wait_its_turn(self, step: Step) -> bool:

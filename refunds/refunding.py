@@ -13,12 +13,13 @@ from refunds.config import business
 from refunds.models import Cancellation, Payment, Repayment
 from refunds.providers.base import CANNOT_RECEIVE, Provider, RefundRequest
 from refunds.requests import Request
+from sagas.config import engine
 from sagas.decisions import Guarantees
 from sagas.definitions import Action, Compensation, Report, StepPlan
 from sagas.http import Http, unreadable
 from sagas.keys import derive_key
 from sagas.models import Step
-from sagas.states import CallFailed, NeedsPerson, Outcome, Reason, Verdict
+from sagas.states import CallFailed, NeedsPerson, Outcome, Reason, State, Verdict
 
 # Stands in for an unstated settle window where the provider itself would refuse a duplicate.
 CAPPED_SETTLE_WINDOW = 15 * 60
@@ -95,6 +96,11 @@ class RefundPayment(Action):
     def interpret(self, reports: Sequence[Report], now: datetime) -> None:
         matching.reject_stale_replays(reports)
         matching.read_listings(reports, now)
+        for report in reports:
+            if _has_vanished(report, now):
+                report.outcome = Outcome(
+                    Verdict.ACCEPTED, "no longer listed", attention=Reason.UNCONFIRMED
+                )
 
     def apply(self, reports: Sequence[Report], now: datetime) -> None:
         repayments.record(reports, self.method, now)
@@ -112,6 +118,15 @@ class RefundToWallet(RefundPayment, Compensation):
         if not (cancellation and cancellation.request["wallet_consent"]):
             return None
         return plan_wallet_refund(step, cancellation.request["customer_id"])
+
+
+def _has_vanished(report: Report, now: datetime) -> bool:
+    """A provider may drop a pending refund that fails, and then no poll would ever settle it."""
+    step = report.step
+    if (step.state, report.outcome.verdict) != (State.ACCEPTED, Verdict.ABSENT):
+        return False
+    patience = max(engine().retry.escalate_after, provider_of(step).settle_window or 0)
+    return (now - (step.sent_at or step.budget_from)).total_seconds() >= patience
 
 
 def plan_wallet_refund(step: Step, customer_id: str) -> StepPlan | None:

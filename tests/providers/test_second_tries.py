@@ -72,3 +72,19 @@ def test_a_failure_that_someone_has_made_up_for_does_not_go_to_the_wallet(world,
     stripe.refund_by_hand(45500)
     world.run(2 * MINUTE)
     assert (world.paid(), stripe.standing) == ([45500], ("failed", "outside_refund"))
+
+
+@pytest.mark.parametrize("ending", ["failed", "succeeded"])
+def test_a_pending_refund_that_drops_off_the_list_goes_to_a_person(world, desk, paytr, ending):
+    paytr.fail(effect="pending", hang_up=True, times=1)
+    paytr.cancel()
+    world.run(MINUTE)
+    paytr.refunds[0].status = "failed"
+    world.run(20 * MINUTE)
+    assert paytr.standing == ("accepted", "")
+    world.run(20 * MINUTE)
+    assert paytr.standing == ("accepted", "unconfirmed")
+    desk.together("send_again")
+    paytr.refunds[0].status = ending
+    world.run()
+    assert (world.paid(), paytr.standing) == ([45500], ("done", ""))
