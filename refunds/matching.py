@@ -81,6 +81,10 @@ class _Book:
         recorded, unrecorded = self.split(listing.refunds, step)
         siblings = {other.key for other in self.steps} - {step.key}
         others = [remote for remote in unrecorded if remote.reference not in siblings]
+        for other in self.steps_beside(step):
+            made = _made_by_hand(others, other)
+            if made and self.rests_on_a_word(other, listing.refunds):
+                others.remove(made[0])
         must_wait = listing.by_amount and self.must_wait_its_turn(step)
         strangers = [] if must_wait else [r for r in others if r.reference != step.key]
         if recorded:
@@ -88,10 +92,7 @@ class _Book:
             return self.found(recorded, strangers, step, now)
 
         candidates = [remote for remote in unrecorded if _could_be(remote, step, listing.by_amount)]
-        if step.state == State.DONE and not candidates:
-            # A person has said that it was paid, so it may be one that they made at the provider.
-            paid = (r for r in others if r.status == RemoteStatus.SUCCEEDED and _fits(r, step))
-            candidates = list(paid)[:1]
+        candidates = candidates or _made_by_hand(others, step)
         if listing.by_amount and len(candidates) > 1:
             return Outcome(Verdict.ABSENT, attention=Need.SEVERAL_MATCHES)
         if candidates:
@@ -143,16 +144,24 @@ class _Book:
                 unrecorded.append(remote)
         return recorded, unrecorded
 
+    def rests_on_a_word(self, step: Step, listed: list[RemoteRefund]) -> bool:
+        """Only a person says that it was paid: the list shows neither its id nor its reference."""
+        recorded, unrecorded = self.split(listed, step)
+        named = any(r.reference == step.key and r.status != RemoteStatus.FAILED for r in unrecorded)
+        return not (recorded or named) and step.history.filter(call=Call.PERSON).exists()
+
     def must_wait_its_turn(self, step: Step) -> bool:
         """Two refunds in flight at once could not be told apart by amount."""
         return step.state != State.UNKNOWN and (
             self.cleared_to_send
             or any(
                 other.state == State.UNKNOWN or (other.looked_at and other.progress.wants_sending)
-                for other in self.steps
-                if other.pk != step.pk and other.service == step.service
+                for other in self.steps_beside(step)
             )
         )
+
+    def steps_beside(self, step: Step) -> list[Step]:
+        return [each for each in self.steps if each.pk != step.pk and each.service == step.service]
 
     def note_outside(self, remotes: list[RemoteRefund], step: Step, now: datetime) -> None:
         for remote in remotes:
@@ -168,6 +177,12 @@ class _Book:
 
 def _fits(remote: RemoteRefund, step: Step) -> bool:
     return (remote.amount, remote.currency) == (step.body["amount"], step.body["currency"])
+
+
+def _made_by_hand(others: list[RemoteRefund], step: Step) -> list[RemoteRefund]:
+    """At most one. Whoever said that the step was paid may have made it at the provider."""
+    paid = (r for r in others if r.status == RemoteStatus.SUCCEEDED and _fits(r, step))
+    return list(paid)[:1] if step.state == State.DONE else []
 
 
 def _could_be(remote: RemoteRefund, step: Step, by_amount: bool) -> bool:

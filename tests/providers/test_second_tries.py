@@ -88,3 +88,16 @@ def test_a_pending_refund_that_drops_off_the_list_goes_to_a_person(world, desk, 
     paytr.refunds[0].status = ending
     world.run()
     assert (world.paid(), paytr.standing) == ([45500], ("done", ""))
+
+
+@pytest.mark.parametrize(("by_hand", "rest"), [([6000], [39500]), ([6000, 6000], [])])
+def test_a_refund_that_a_person_made_and_recorded_counts_once(world, desk, paytr, by_hand, rest):
+    paytr.fail(effect="failed", times=1)
+    paytr.refund(6000)
+    world.run()
+    for amount in by_hand:
+        paytr.refund_by_hand(amount)
+    desk.together("was_paid", reference="seen in the panel")
+    paytr.cancel()
+    world.run(2 * DAY)
+    assert world.paid() == by_hand + rest
