@@ -72,6 +72,8 @@ class _Case:
             return Result.WAITING
         if not self.payment.captured and self.can.lookup != "none":
             return Result.STALE  # The provider's own entry for a void. The lookup sees the void.
+        if not self.failed and (vouched := next(filter(self.was_made_by_hand, self.steps), None)):
+            return self.settle(vouched)
         return self.note_outside(Result.OUTSIDE)
 
     def update(self, step: Step, repayment: Repayment) -> Result:
@@ -121,6 +123,15 @@ class _Case:
     def fits(self, step: Step) -> bool:
         asked = step.body["amount"], step.body["currency"]
         return (self.remote.amount, self.remote.currency) == asked
+
+    def was_made_by_hand(self, step: Step) -> bool:
+        """A person has said that the step was paid, and may have given something else as its id."""
+        live = Repayment.objects.filter(refund__step=step, failed_at=None)
+        return (
+            step.state == State.DONE
+            and self.fits(step)
+            and any(_lacks_providers_id(repayment, step) for repayment in live)
+        )
 
     def replay_will_tell(self, step: Step) -> bool:
         """It may be ours without our reference, and the next send under our key gives the id.

@@ -101,3 +101,16 @@ def test_a_refund_that_a_person_made_and_recorded_counts_once(world, desk, paytr
     paytr.cancel()
     world.run(2 * DAY)
     assert world.paid() == by_hand + rest
+
+
+@pytest.mark.parametrize("by_hand", [1, 2])
+def test_the_notice_of_a_refund_that_a_person_recorded_counts_once(world, desk, stripe, by_hand):
+    stripe.fail(effect="failed", times=1)
+    stripe.refund(6000)
+    stripe.run()
+    first, *_ = [stripe.refund_by_hand(6000) for _ in range(by_hand)]
+    desk.together("was_paid", reference="seen in the panel")
+    stripe.run()
+    stripe.cancel()
+    partial, rest = world.status()["refunds"]
+    assert (partial["provider_refund_id"], rest["amount"]) == (first.id, 45500 - 6000 * by_hand)
