@@ -8,6 +8,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.functional import Promise
 from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+# Other packages' apps, and our keys, share one section at the end.
+ACCESS_APPS = ("auth", "api", "mfa", "axes")
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,13 @@ def sections(request: HttpRequest, apps: list[dict[str, Any]]) -> list[tuple[str
             link = Link(str(page.label), reverse(page.url_name), page.count() if page.count else 0)
             menu.setdefault(str(page.section), []).append(link)
     listed = {link.url for links in menu.values() for link in links}
-    for app in sorted(apps, key=lambda app: app["app_label"] == "auth"):
+    rank = {label: place for place, label in enumerate(ACCESS_APPS, 1)}
+    for app in sorted(apps, key=lambda app: rank.get(app["app_label"], 0)):
+        section = _("Access") if app["app_label"] in rank else str(app["name"])
         for model in app["models"]:
             if model["admin_url"] and model["admin_url"] not in listed:
                 link = Link(str(capfirst(model["name"])), model["admin_url"])
-                menu.setdefault(str(app["name"]), []).append(link)
+                menu.setdefault(section, []).append(link)
 
     home = reverse("admin:index")
     here = [

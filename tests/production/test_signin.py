@@ -269,3 +269,22 @@ class TestCompanyAccounts:
 
     def test_an_unknown_provider_is_not_found(self, client):
         assert client.get("/accounts/oidc/other/login/").status_code == 404
+
+
+class TestAccounts:
+    def test_one_form_makes_an_account_that_can_work(self, admin_client, client):
+        form = {"username": "someone", "password1": PASSWORD, "password2": PASSWORD}
+        admin_client.post(
+            "/admin/auth/user/add/", form | {"groups": Group.objects.get(name="Ops").pk}
+        )
+        sign_in(client)
+        assert client.get("/admin/queue/").status_code == 200
+
+    def test_no_account_is_deleted_and_no_role_is_edited(self, admin_client, person):
+        user, role = person("Support"), Group.objects.get(name="Support")
+        assert admin_client.get(f"/admin/auth/user/{user.pk}/delete/").status_code == 403
+        assert admin_client.get(f"/admin/auth/group/{role.pk}/change/").status_code == 404
+
+    def test_the_menu_keeps_them_under_one_heading(self, admin_client):
+        section, links = admin_client.get("/admin/").context["navigation"][-1]
+        assert (section, [link.label for link in links[:2]]) == ("Access", ["Users", "API keys"])
