@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from refunds.acts.base import Json, Operation, registry
 from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE
+from refunds.acts.second_person import objection
 from sagas import clock
 from sagas.store import NotAllowed
 
@@ -95,8 +96,8 @@ def decide(act_id: int, *, user: User, approve: bool, note: str = "") -> Act:
     act = Act.objects.get(pk=act_id)
     if not user.has_perm(APPROVE):
         raise PermissionDenied
-    if user.pk == act.actor_id:
-        raise NotAllowed(_("Nobody decides on their own request."))
+    if why_not := objection(act.actor, user):
+        raise NotAllowed(why_not)
     operation = registry[act.operation]
     locked, now = operation.lock(act.target), clock.now()
     act = Act.objects.select_for_update().get(pk=act_id)

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db.models import Sum
 
 from refunds.acts.models import Act
@@ -70,6 +70,39 @@ def test_not_even_a_superuser_approves_their_own_request(in_doubt, ops):
     assert 'value="approve"' not in ops.open(APPROVALS).html
     assert "their own request" in ops.decide(Act.objects.get()).text
     assert Act.objects.get().state == Act.State.WAITING
+
+
+@pytest.mark.parametrize("asks", ["superuser", "puppet"])
+def test_a_superuser_is_not_their_own_second_person(in_doubt, person, approver, asks):
+    root = person(name="root")
+    User.objects.filter(username="root").update(is_superuser=True)
+    roles = Group.objects.filter(name__in=["Ops", "Approver"]).values_list("pk", flat=True)
+    passwords = dict.fromkeys(["password1", "password2"], "known-to-its-maker")
+    root.post("/admin/auth/user/add/", username="puppet", groups=list(roles), **passwords)
+    puppet = person("Ops", "Approver", name="puppet")
+    first, second = (root, puppet) if asks == "superuser" else (puppet, root)
+
+    first.send(first.follow(first.saga(), "It was paid"), reference="re_1")
+    assert 'value="approve"' not in second.open(APPROVALS).html
+    assert "someone else must decide" in second.decide(Act.objects.get()).text
+    assert Act.objects.get().state == Act.State.WAITING
+    assert "Approved" in approver.decide(Act.objects.get()).text
+
+
+@pytest.mark.parametrize("tie", ["password", "e-mail"])
+def test_nor_is_an_account_that_was_taken_over_or_is_also_theirs(in_doubt, ops, approver, tie):
+    ops.send(ops.follow(ops.saga(), "It was paid"), reference="re_1")
+    if tie == "password":
+        User.objects.filter(username="ops").update(is_superuser=True)
+        passwords = dict.fromkeys(["password1", "password2"], "known-to-its-maker")
+        ops.post(f"/admin/auth/user/{approver.user.pk}/password/", **passwords)
+        approver.client.force_login(User.objects.get(username="approver"))
+    else:
+        User.objects.filter(username="ops").update(email="Ada@example.com")
+        User.objects.filter(username="approver").update(email="ada@example.com")
+    approver.decide(Act.objects.get())
+    assert Act.objects.get().state == Act.State.WAITING
+    assert "someone else must decide" in approver.open(APPROVALS).text
 
 
 def test_an_approval_is_void_once_the_outcome_has_changed(in_doubt, ops, approver):

@@ -14,6 +14,7 @@ from refunds.acts import workflow
 from refunds.acts.base import registry
 from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE
+from refunds.acts.second_person import objection
 from refunds.console import describing, overview, queue, story
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views.base import complain, page, require, user_of
@@ -42,7 +43,7 @@ def approvals(request: HttpRequest) -> HttpResponse:
         request,
         "approvals",
         title=_("Approvals"),
-        requests=[_card(act) for act in acts],
+        requests=[_card(request, act) for act in acts],
         held=queue.groups(HELD.all()),
     )
 
@@ -78,12 +79,15 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 def act_page(request: HttpRequest, pk: int) -> HttpResponse:
     act = get_object_or_404(Act, pk=pk)
     progress = _progress(act) if act.operation in BULK and act.state == Act.State.DONE else None
-    return page(request, "act", title=describing.label_of(act), card=_card(act), progress=progress)
+    return page(
+        request, "act", title=describing.label_of(act), card=_card(request, act), progress=progress
+    )
 
 
-def _card(act: Act) -> dict[str, Any]:
+def _card(request: HttpRequest, act: Act) -> dict[str, Any]:
     card: dict[str, Any] = {
         "act": act,
+        "objection": objection(act.actor, user_of(request)),
         "params": describing.describe_params(act),
         "facts": describing.describe(act.facts, describing.currency_of(act)),
         "result": [] if act.operation in BULK else describing.describe_result(act),
