@@ -13,6 +13,7 @@ class Act(models.Model):
         WAITING = "waiting", _("Waiting for approval")
         DONE = "done", _("Done")
         REJECTED = "rejected", _("Rejected")
+        TAKEN_BACK = "taken_back", _("Taken back")
         VOID = "void", _("Void: things had changed")
 
     operation = models.CharField(_("act"), max_length=40)

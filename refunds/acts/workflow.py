@@ -114,3 +114,13 @@ def decide(act_id: int, *, user: User, approve: bool, note: str = "") -> Act:
     act.approver, act.decision_note, act.decided_at = user, note, now
     act.save()
     return act
+
+
+def take_back(act_id: int, *, user: User) -> None:
+    """Ends the user's own waiting request, so that they can correct it."""
+    own = Act.objects.filter(pk=act_id, actor=user)
+    if not own.exists():
+        raise PermissionDenied
+    waiting = own.filter(state=Act.State.WAITING)
+    if not waiting.update(state=Act.State.TAKEN_BACK, decided_at=clock.now()):
+        raise NotAllowed(_("This request has already been decided."))

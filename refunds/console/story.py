@@ -215,6 +215,7 @@ def _act(act: Act) -> Iterator[Entry]:
         decisions: dict[str, str | Promise] = {
             Act.State.DONE: _("%(approver)s approved."),
             Act.State.REJECTED: _("%(approver)s rejected the request."),
+            Act.State.TAKEN_BACK: _("The request was taken back."),
             Act.State.VOID: _("The request became void, because things had changed."),
         }
         said = str(decisions[act.state]) % {"approver": act.approver}

@@ -105,6 +105,21 @@ def test_nor_is_an_account_that_was_taken_over_or_is_also_theirs(in_doubt, ops, 
     assert "someone else must decide" in approver.open(APPROVALS).text
 
 
+def test_only_its_author_takes_a_request_back_and_only_while_it_waits(in_doubt, ops, approver):
+    ops.send(ops.follow(ops.saga(), "It was paid"), reference="mistyped")
+    mistake = Act.objects.get()
+    assert "Take the request back" in ops.open(APPROVALS).text
+    assert approver.decide(mistake, "take_back").status == 403
+    assert "Taken back" in ops.decide(mistake, "take_back").text
+    assert "already been decided" in approver.decide(mistake).text
+    assert "The request was taken back." in ops.saga().text
+
+    ops.send(ops.follow(ops.saga(), "It was paid"), reference="re_1")
+    approver.decide(corrected := Act.objects.latest("pk"))
+    assert "already been decided" in ops.decide(corrected, "take_back").text
+    assert Act.objects.latest("pk").state == Act.State.DONE
+
+
 def test_an_approval_is_void_once_the_outcome_has_changed(in_doubt, ops, approver):
     ops.send(ops.follow(ops.saga(), "It was not paid; send again"))
     ops.send(ops.follow(ops.saga(), "It was paid"), reference="re_1")

@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                             ("waiting", "Waiting for approval"),
                             ("done", "Done"),
                             ("rejected", "Rejected"),
+                            ("taken_back", "Taken back"),
                             ("void", "Void: things had changed"),
                         ],
                         max_length=12,

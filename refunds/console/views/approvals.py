@@ -54,6 +54,8 @@ def count_waiting() -> int:
 
 @require_POST
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
+    if request.POST.get("decision") == "take_back":
+        return _take_back(request, pk)
     require(request, APPROVE)
     act, form = get_object_or_404(Act, pk=pk), DecisionForm(request.POST)
     if not form.is_valid():
@@ -74,6 +76,15 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         messages.success(request, _("Rejected: %(act)s, %(subject)s.") % names)
     return redirect("admin:acts_act_change", pk) if act.result else redirect("admin:approvals")
+
+
+def _take_back(request: HttpRequest, pk: int) -> HttpResponse:
+    require(request, *WORKS_THE_QUEUE)
+    try:
+        workflow.take_back(pk, user=user_of(request))
+    except NotAllowed as refusal:
+        messages.error(request, str(refusal))
+    return redirect("admin:acts_act_change", pk)
 
 
 def act_page(request: HttpRequest, pk: int) -> HttpResponse:
