@@ -15,6 +15,8 @@ from refunds.money import format_money
 from sagas.states import SagaState, State
 
 LONGEST_LIST = 20
+# Kept with an act, but of no use to its reader.
+UNSAID = ("currency", "request_id")
 
 Show = Callable[[Any, str], object]
 Row = tuple[str, str]
@@ -56,7 +58,6 @@ FIELDS: dict[str, tuple[str | Promise, Show]] = {
     "reference": (_("Reference"), plain),
     "refused": (_("Not withdrawn"), how_many),
     "remaining_amount": (_("Not yet refunded"), money),
-    "request_id": (_("Request"), plain),
     "sagas": (_("Sagas"), how_many),
     "stage": (_("Kitchen's stage"), one_of(Stage.choices)),
     "state": (_("State"), one_of(SagaState.choices, State.choices)),
@@ -71,7 +72,7 @@ def describe(values: Json, currency: str = "") -> list[Row]:
     return [
         _row(name, value, currency)
         for name, value in values.items()
-        if name != "currency" and value not in (None, "", [], {})
+        if name not in UNSAID and value not in (None, "", [], {})
     ]
 
 

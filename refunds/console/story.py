@@ -12,7 +12,7 @@ from refunds.acts.models import Act
 from refunds.console.describing import Row, describe_params, label_of
 from refunds.console.formats import duration, moment
 from refunds.console.models import Note
-from refunds.models import PartialRefund, Refund
+from refunds.models import PartialRefund, Payment, Refund
 from refunds.money import format_money
 from refunds.operations.orders import RefundPart
 from refunds.refunding import is_refund
@@ -138,6 +138,12 @@ def about(step: Step) -> list[Row]:
     return [(str(label), value) for label, value in rows]
 
 
+def about_payment(payment: Payment) -> list[Row]:
+    name = f"{payment.label or payment.provider} · {payment.payment_id}"
+    charged = format_money(payment.amount, payment.order.currency)
+    return [(str(_("Payment")), name), (str(_("Charged")), charged)]
+
+
 def trouble(step: Step) -> str:
     error = step.last_error if step.state in (*UNFINISHED, State.FAILED) else ""
     return " · ".join(filter(None, [reasons.describe(step.attention), error]))
@@ -167,6 +173,12 @@ def acts_of(saga: Saga) -> list[Act]:
         same_order = acts.filter(operation=RefundPart.name, subject=saga.subject)
         found += same_order.filter(result__request_id=refund.request_id)
     return found
+
+
+def requests_about(step: Step) -> list[Act]:
+    """Those that wait for approval. They are rivals: the first to be approved voids the rest."""
+    acts = Act.objects.filter(saga=step.saga_id, target=str(step.pk), state=Act.State.WAITING)
+    return list(acts.select_related("actor").order_by("pk"))
 
 
 def note_entry(note: Note) -> Entry:

@@ -166,6 +166,21 @@ def test_a_bank_transfer_is_held_for_then_recorded(world, ops, approver, support
     assert "EFT-77" in text
 
 
+def test_a_transfer_that_awaits_approval_is_not_overlooked(world, ops, person, approver):
+    world.fail("keyed", call="send", status=422, times=1)
+    world.cancel()
+    world.run()
+    ops.send(ops.follow(ops.saga(), "Pay by bank transfer"))
+    ops.send(ops.follow(ops.saga(), "Record the bank transfer"), reference="EFT-77")
+
+    colleague, warning = person("Ops", name="colleague"), "ops asked for approval. Only one"
+    assert "Suggested" not in colleague.saga().text
+    form = colleague.follow(colleague.saga(), "No transfer was made")
+    assert warning in form.text
+    colleague.send(form)
+    assert warning in approver.open(f"/admin/acts/act/{Act.objects.latest('pk').pk}/change/").text
+
+
 def test_the_wallet_needs_the_consent_on_record(world, ops, approver):
     world.fail("keyed", call="send", status=422)
     world.cancel()
@@ -209,7 +224,10 @@ def test_part_of_a_known_order_is_refunded(world, ops, approver):
     form = ops.follow(ops.order(), "Refund part of the order")
     assert "ambiguous" in ops.send(form, amount="1.250").text
     ops.send(form, amount="12,50", reason="Cold soup")
-    assert "12.50" in approver.open(APPROVALS).text
+    assert "ops asked for approval." in ops.order().text
+    request = approver.open(APPROVALS)
+    assert "12.50 As things stood Payment keyed · pay-IZM-1 Charged TRY 455.00" in request.text
+    assert "Tell the customer" in approver.follow(request, "IZM-1").text
     approver.decide(Act.objects.get())
     world.run()
     assert world.paid() == [6000, 1250]

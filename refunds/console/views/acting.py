@@ -52,7 +52,10 @@ class StepView(ConsoleOperationView):
             request = self.cancellation_request()
             kitchen = filter(None, map(request.get, ("restaurant_name", "restaurant_phone")))
             about.append((_("Restaurant"), " · ".join(kitchen) or request.get("restaurant_id", "")))
-        return context | {"facts": about + context["facts"]}
+        return context | {
+            "facts": about + context["facts"],
+            "waiting": story.requests_about(self.step),
+        }
 
     def cancellation_request(self) -> dict[str, Any]:
         cancellation = Cancellation.objects.filter(saga=self.step.saga_id).first()
@@ -104,6 +107,10 @@ class RefundPartView(ConsoleOperationView):
     def get_back_url(self) -> str:
         payment = get_object_or_404(Payment, pk=self.kwargs["target"])
         return reverse("admin:refunds_order_change", args=[payment.order_id])
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        return context | {"facts": story.about_payment(self.sight.target) + context["facts"]}
 
     def extra_fields(self) -> dict[str, forms.Field]:
         return {"amount": MoneyField(self.sight.facts["currency"])}

@@ -19,8 +19,9 @@ from refunds.console import describing, overview, queue, story
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.console.views.bulk import BULK, refunds_by_status
+from refunds.models import Payment
 from refunds.operations import StepOperation
-from refunds.operations.orders import Withdraw
+from refunds.operations.orders import RefundPart, Withdraw
 from refunds.reasons import Need
 from sagas.models import NEEDS_PERSON, OPEN_STEP, Attempt, Saga, Service, Step
 from sagas.store import NotAllowed
@@ -104,7 +105,13 @@ def _card(request: HttpRequest, act: Act) -> dict[str, Any]:
         "result": [] if act.operation in BULK else describing.describe_result(act),
     }
     if isinstance(registry.get(act.operation), StepOperation):
-        card["facts"] = story.about(Step.objects.get(pk=int(act.target))) + card["facts"]
+        step = Step.objects.get(pk=int(act.target))
+        card["facts"] = story.about(step) + card["facts"]
+        card["rivals"] = [other for other in story.requests_about(step) if other != act]
+    if act.operation == RefundPart.name:
+        payment = Payment.objects.get(pk=int(act.target))
+        card["facts"] = story.about_payment(payment) + card["facts"]
+        card["order"] = payment.order_id
     if act.operation == Withdraw.name:
         card["sagas"] = Saga.objects.filter(pk__in=act.params["sagas"]).order_by("pk")
         card["refunds"] = refunds_by_status(act.params["sagas"])

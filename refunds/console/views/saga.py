@@ -51,12 +51,13 @@ def _steps(request: HttpRequest, saga: Saga, now: datetime) -> list[dict[str, An
     services = Service.objects.in_bulk(field_name="name")
     rows = []
     for step in saga.steps.order_by("pk"):
-        safe = offered(step, now)
+        safe, asked = offered(step, now), step.is_open and bool(story.requests_about(step))
         rows.append(
             {
                 "step": step,
                 "next": story.what_next(step, services.get(step.service), now),
-                "suggested": safe[0] if safe and step.is_open else None,
+                "awaits_approval": asked,
+                "suggested": safe[0] if safe and step.is_open and not asked else None,
                 "operations": [each for each in safe if request.user.has_perm(each.permission)],
             }
         )

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
+from refunds.acts.models import Act
 from refunds.acts.roles import SUPPORT
 from refunds.console import story, triage
 from refunds.console.customer import OrderView
@@ -14,6 +15,7 @@ from refunds.console.models import ESCALATED, Case, Note
 from refunds.console.search import MOST_RESULTS, find_orders
 from refunds.console.views.base import complain, has_any, page, require, user_of
 from refunds.models import Order
+from refunds.operations.orders import RefundPart
 from refunds.status import ORDER_SAGAS
 from sagas import clock
 from sagas.models import Saga
@@ -65,6 +67,9 @@ def order_page(request: HttpRequest, pk: int) -> HttpResponse:
         order=order,
         view=view,
         sagas=sagas,
+        waiting=Act.objects.filter(
+            operation=RefundPart.name, subject=order.order_id, state=Act.State.WAITING
+        ),
         sees_sagas=has_any(request, triage.WORKS_THE_QUEUE),
         escalated=Case.objects.filter(ESCALATED, saga__in=sagas).exists(),
         timeline=[story.note_entry(note) for note in notes.order_by("pk")],
