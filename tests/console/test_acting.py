@@ -267,6 +267,8 @@ def test_a_callers_mistakes_are_withdrawn_by_filter(world, ops, approver):
     world.cancel("after the preview")
     ops.send(preview)
     assert Act.objects.get().subject == "a … b (2)"
+    for page in (preview, approver.open(APPROVALS)):
+        assert "may already have stopped 2 of these orders" in page.text
 
     result = approver.decide(Act.objects.get()).text
     assert "a Withdrawn Cancel the order · Tell the kitchen" in result

@@ -18,7 +18,7 @@ from refunds.acts.second_person import objection
 from refunds.console import describing, overview, queue, story
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views.base import complain, page, require, user_of
-from refunds.console.views.bulk import BULK, refunds_by_status
+from refunds.console.views.bulk import BULK, count_stopped, refunds_by_status
 from refunds.models import Payment
 from refunds.operations import StepOperation
 from refunds.operations.orders import RefundPart, Withdraw
@@ -115,6 +115,7 @@ def _card(request: HttpRequest, act: Act) -> dict[str, Any]:
     if act.operation == Withdraw.name:
         card["sagas"] = Saga.objects.filter(pk__in=act.params["sagas"]).order_by("pk")
         card["refunds"] = refunds_by_status(act.params["sagas"])
+        card["stopped"] = count_stopped(act.params["sagas"])
     return card
 
 

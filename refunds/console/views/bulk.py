@@ -14,6 +14,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 
 from refunds.acts.models import Act
+from refunds.cancellation import CancelOrder, StopKitchen
 from refunds.console import queue
 from refunds.console.models import Mention
 from refunds.console.operating import OperationForm, SignedJsonField
@@ -24,8 +25,10 @@ from refunds.operations import bulk, money, steps
 from refunds.operations.orders import MAX_WITHDRAWALS, Withdraw
 from sagas import clock
 from sagas.models import OPEN_STEP, Saga, Service, Step
+from sagas.states import State
 
 SHOWN = 10
+MAY_HAVE_ACTED = (State.DONE, State.UNKNOWN)
 
 # Each beside the operation that says for which steps it is safe.
 BULK = {
@@ -145,6 +148,7 @@ class WithdrawView(SelectionView):
             "has_more": len(self.chosen) > MAX_WITHDRAWALS,
             "sample": self.chosen[:SHOWN],
             "refunds": refunds_by_status(self.saga_ids()),
+            "stopped": count_stopped(self.saga_ids()),
         }
 
     def acted(self, act: Act) -> None:
@@ -161,3 +165,11 @@ def refunds_by_status(saga_ids: list[int]) -> list[tuple[str, str, int]]:
     refunds = Refund.objects.filter(step__saga__in=saga_ids).order_by("status", "currency")
     totals = refunds.values_list("status", "currency").annotate(Sum("amount"))
     return [(str(Refund.Status(status).label), code, total) for status, code, total in totals]
+
+
+def count_stopped(saga_ids: list[int]) -> int:
+    """The orders that the order service or the kitchen has, or may have, acted on."""
+    told = Step.objects.filter(
+        saga__in=saga_ids, name__in=(CancelOrder.name, StopKitchen.name), state__in=MAY_HAVE_ACTED
+    )
+    return told.values("saga").distinct().count()
