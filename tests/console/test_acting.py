@@ -152,6 +152,20 @@ def test_a_double_click_acts_once_and_a_stale_form_says_what_changed(world, ops,
     assert Act.objects.count() == 1
 
 
+def test_one_call_covers_a_kitchens_orders_and_leads_back_to_the_queue(world, ops):
+    world.cancel("told")
+    world.run()
+    world.fail("restaurant", status=400)
+    world.cancel_all([cancellation("a"), cancellation("b"), cancellation("c", restaurant_id="r-2")])
+    world.run()
+    form = ops.follow(ops.open("/admin/queue/?tab=all"), "Confirmed by phone")
+    assert "Also not yet told of b Still open" in form.text
+    assert ops.send(form, stage="ready").url == "/admin/queue/?tab=all"
+
+    elsewhere = ops.open(ops.saga("b").link("Confirmed by phone") + "?next=//elsewhere.invalid/")
+    assert elsewhere.link("Go back") == ops.saga("b").url
+
+
 def test_a_bank_transfer_is_held_for_then_recorded(world, ops, approver, support):
     world.fail("keyed", call="send", status=422, times=1)
     world.cancel()

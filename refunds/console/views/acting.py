@@ -9,7 +9,9 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from refunds.acts.base import registry
+from refunds.cancellation import StopKitchen
 from refunds.console import overview, story
+from refunds.console.describing import plain
 from refunds.console.fields import MoneyField
 from refunds.console.operating import OperationView
 from refunds.models import Cancellation, Payment, Stage
@@ -19,6 +21,7 @@ from refunds.operations.position import Position
 from refunds.refunding import is_refund
 from sagas import clock
 from sagas.models import Service, Step
+from sagas.states import UNFINISHED
 from sagas.store import NotAllowed
 
 
@@ -43,6 +46,10 @@ class StepView(ConsoleOperationView):
         return super().get(request, *args, **kwargs)
 
     def get_back_url(self) -> str:
+        """Whoever came from the queue goes back to it, for the next row."""
+        came_from = self.request.GET.get("next", "")
+        if came_from.startswith(reverse("admin:queue")):
+            return came_from
         return reverse("admin:sagas_saga_change", args=[self.step.saga_id])
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -52,10 +59,23 @@ class StepView(ConsoleOperationView):
             request = self.cancellation_request()
             kitchen = filter(None, map(request.get, ("restaurant_name", "restaurant_phone")))
             about.append((_("Restaurant"), " · ".join(kitchen) or request.get("restaurant_id", "")))
+            if untold := self.others_untold(request.get("restaurant_id", "")):
+                about.append((_("Also not yet told of"), str(plain(untold, ""))))
         return context | {
             "facts": about + context["facts"],
             "waiting": story.requests_about(self.step),
         }
+
+    def others_untold(self, restaurant_id: str) -> list[str]:
+        """The same kitchen's other orders, so that one phone call stops them all."""
+        untold = Step.objects.filter(
+            state__in=UNFINISHED,
+            name=StopKitchen.name,
+            saga__closed_at=None,
+            saga__cancellation__restaurant_id=restaurant_id,
+        )
+        others = untold.exclude(saga=self.step.saga_id).order_by("pk")
+        return list(others.values_list("saga__subject", flat=True))
 
     def cancellation_request(self) -> dict[str, Any]:
         cancellation = Cancellation.objects.filter(saga=self.step.saga_id).first()
