@@ -12,10 +12,12 @@ from refunds.acts.models import Act
 from refunds.console.describing import Row, describe_params, label_of
 from refunds.console.formats import duration, moment
 from refunds.console.models import Note
-from refunds.models import PartialRefund, Payment, Refund
+from refunds.models import OutsideRefund, PartialRefund, Payment, Refund
 from refunds.money import format_money
+from refunds.operations import STEP_OPERATIONS
 from refunds.operations.orders import RefundPart
 from refunds.refunding import is_refund
+from sagas.definitions import LOCAL
 from sagas.models import Attempt, Saga, Service, Step
 from sagas.states import UNFINISHED, Call, SagaState, State, Verdict
 
@@ -103,6 +105,13 @@ def step_label(name: str) -> str:
     return str(STEPS.get(name, name))
 
 
+def state_label(step: Step) -> str:
+    """In this trade, "compensated" would be read as money on top of the refund."""
+    if step.state == State.COMPENSATED and is_refund(step):
+        return str(_("Paid another way"))
+    return step.get_state_display()
+
+
 def what_next(step: Step, service: Service | None, now: datetime) -> str:
     if step.calling:
         return str(_("A call is in flight."))
@@ -152,10 +161,13 @@ def trouble(step: Step) -> str:
 def timeline(saga: Saga) -> list[Entry]:
     """Oldest first. Of a very long history, only the latest attempts."""
     attempts = Attempt.objects.filter(step__saga=saga).select_related("step").order_by("-pk")
+    payments = Refund.objects.filter(step__saga=saga).values("payment")
+    outside = OutsideRefund.objects.filter(payment__in=payments, failed=False)
     entries = [
         _beginning(saga),
         *(entry for act in acts_of(saga) for entry in _act(act)),
         *map(_attempt, list(attempts[:MOST_ATTEMPTS])[::-1]),
+        *map(_outside_refund, outside),
         *map(note_entry, saga.notes.select_related("author", "recipient").order_by("pk")),
     ]
     if saga.closed_at:
@@ -178,7 +190,8 @@ def acts_of(saga: Saga) -> list[Act]:
 def requests_about(step: Step) -> list[Act]:
     """Those that wait for approval. They are rivals: the first to be approved voids the rest."""
     acts = Act.objects.filter(saga=step.saga_id, target=str(step.pk), state=Act.State.WAITING)
-    return list(acts.select_related("actor").order_by("pk"))
+    on_steps = [operation.name for operation in STEP_OPERATIONS]
+    return list(acts.filter(operation__in=on_steps).select_related("actor").order_by("pk"))
 
 
 def note_entry(note: Note) -> Entry:
@@ -200,8 +213,16 @@ def _beginning(saga: Saga) -> Entry:
     return Entry(saga.started_at, heading, " ".join(promises), "info")
 
 
+def _outside_refund(found: OutsideRefund) -> Entry:
+    amount = format_money(found.amount, found.payment.order.currency)
+    text = f"{amount} · {found.provider} {found.provider_refund_id}"
+    return Entry(found.found_at, _("Someone else's refund"), text, "warn")
+
+
 def _attempt(attempt: Attempt) -> Entry:
-    if attempt.call == Call.SEND:
+    if attempt.step.service == LOCAL and attempt.verdict == Verdict.DONE:
+        text: str | Promise = _("Recorded in our books.")
+    elif attempt.call == Call.SEND:
         text = SENDS.get(attempt.verdict, "%(outcome)s")
     elif attempt.call == Call.LOOK:
         text = LOOKS.get(attempt.verdict, _("Checking with %(service)s settled nothing."))

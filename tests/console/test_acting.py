@@ -36,6 +36,16 @@ def test_the_story_says_what_happened_and_what_comes_next(world, ops):
     assert "Waits until someone resumes keyed." in ops.saga().text
 
 
+def test_our_own_books_are_not_called_a_service(world, ops):
+    world.fail("order", status=422)
+    world.cancel()
+    world.run()
+    assert "Recorded in our books." in ops.saga().text
+    for page in (ops.saga(), ops.open("/admin/queue/"), ops.open("/admin/")):
+        assert "would not cancel" in page.text
+        assert "local" not in page.text
+
+
 def test_only_safe_actions_are_offered_or_accepted(in_doubt, ops):
     page = ops.saga()
     assert page.offers("It was paid")
@@ -178,6 +188,7 @@ def test_a_bank_transfer_is_held_for_then_recorded(world, ops, approver, support
     text = support.order().text
     assert "to your bank account" in text
     assert "EFT-77" in text
+    assert "1 attempt Paid another way" in ops.saga().text
 
 
 def test_a_transfer_that_awaits_approval_is_not_overlooked(world, ops, person, approver):
@@ -222,6 +233,7 @@ def test_the_remainder_is_sent_after_someone_elses_refund(world, ops, approver):
     )
     world.cancel()
     world.run()
+    assert "Someone else's refund TRY 30.00 · keyed re_000001" in ops.saga().text
     form = ops.follow(ops.saga(), "Send the remainder")
     assert 'value="425.00"' in form.html
     assert "Give an amount from" in ops.send(form, amount="455").text

@@ -18,6 +18,7 @@ register.filter("moment", formats.moment)
 register.filter("duration", formats.duration)
 register.filter("kind_label", story.kind_label)
 register.filter("step_label", story.step_label)
+register.filter("state_label", story.state_label)
 register.filter("trouble", story.trouble)
 register.filter("act_label", describing.label_of)
 
