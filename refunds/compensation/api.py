@@ -25,7 +25,6 @@ class LedgerEntrySerializer(AccrualSerializer):
     base = serializers.IntegerField()
     percent = serializers.DecimalField(5, 2, allow_null=True)
     recorded_at = serializers.DateTimeField(default_timezone=UTC)
-    held = serializers.BooleanField(help_text="The order may still stand: do not pay this yet.")
 
 
 class LedgerPageSerializer(serializers.Serializer[Any]):
@@ -43,7 +42,7 @@ class Accruals(APIView):
         responses={200: LedgerPageSerializer, **BAD_REQUEST, **KEY_PROBLEMS},
     )
     def get(self, request: Request) -> Response:
-        """Every ledger entry exactly once, corrections included."""
+        """Every ledger entry exactly once, corrections included. A held one comes once released."""
         try:
             page = feed.read(request.query_params.get("cursor", ""))
         except feed.UnknownCursor:

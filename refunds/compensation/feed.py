@@ -1,7 +1,8 @@
 """The ledger in an order that a reader can follow without missing or repeating an entry.
 
 Ids will not do: a transaction with a lower id may commit after a reader has passed it. So entries
-get their position only once they are visible, from one reader at a time.
+get their position only once they are visible, from one reader at a time. A held entry gets none
+until it is released, as the reader would pay it.
 """
 
 import re
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import F, Max
 
-from refunds.compensation.holds import IS_HELD
+from refunds.compensation.holds import HELD
 from refunds.compensation.models import Accrual, Mutex
 from sagas.keys import derive_key
 
@@ -32,7 +33,7 @@ def read(cursor: str) -> Page:
     _place_new_entries()
     entries = list(
         Accrual.objects.filter(feed_position__gt=after)
-        .annotate(order_id=F("cancellation__order__order_id"), held=IS_HELD)
+        .annotate(order_id=F("cancellation__order__order_id"))
         .order_by("feed_position")[: PAGE_SIZE + 1]
     )
     data: list[Accrual] = list(entries[:PAGE_SIZE])
@@ -40,7 +41,7 @@ def read(cursor: str) -> Page:
 
 
 def _place_new_entries() -> None:
-    waiting = Accrual.objects.filter(feed_position=None)
+    waiting = Accrual.objects.filter(~HELD, feed_position=None)
     if not waiting.exists():
         return
     with transaction.atomic():

@@ -42,7 +42,6 @@ def test_pages_give_every_entry_once_and_the_cursor_waits_at_the_end(desk, world
         "base": 42000,
         "percent": None,
         "recorded_at": "",
-        "held": False,
     }
 
 
@@ -90,10 +89,18 @@ def test_readers_that_pass_an_open_transaction_get_its_entry_later(desk, world):
     assert [feed.read(page.next_cursor).data for page in pages] == [[lower]] * 4
 
 
-def test_a_held_entry_says_so(desk, world):
-    world.fail("order", status=422)
-    desk.accrue()
-    assert [entry["held"] for entry in read(world)["data"]] == [True]
+def test_a_held_entry_comes_only_once_it_is_released(desk, world):
+    world.fail("order", subject="held", status=422)
+    desk.accrue("held")
+    desk.accrue("later")
+    before = read(world)
+    desk.do("order_is_cancelled", world.step("hold_accruals", "held").pk)
+    after = read(world, before["next_cursor"])
+
+    assert [[entry["order_id"] for entry in page["data"]] for page in (before, after)] == [
+        ["later"],
+        ["held"],
+    ]
 
 
 @pytest.mark.parametrize("cursor", ["x", "1", "1-00000000", "9" * 40, "\0"])

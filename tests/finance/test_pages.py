@@ -208,3 +208,15 @@ def test_an_uploaded_report_puts_its_exceptions_in_the_queue(desk, finance):
     assert "şubat.csv" in upload(b"refund_id;amount;currency\nre_x;4,50;TRY")
     assert Finding.objects.get(OPEN).amount == 450
     assert "Reconciliation exceptions" in signed_in(desk.clerk).get(url("queue")).content.decode()
+
+
+def test_whoever_approves_or_pays_is_told_that_the_feed_has_given_the_entries_out(desk, world):
+    desk.accrue()
+    period, clerk = desk.close(), signed_in(desk.clerk)
+    assert b"from the feed" not in clerk.get(url("approve_statements", period.pk)).content
+
+    world.client.get("/api/v1/accruals")
+    request = desk.ask("approve_statements", period.pk)
+    assert b"from the feed" in signed_in(desk.approver).get(url("approvals")).content
+    desk.approve(request)
+    assert b"from the feed" in clerk.get(url("pay_statements", period.pk)).content

@@ -11,6 +11,7 @@ from refunds.models import Cause, Stage
 __all__ = ["ledger", "periods", "rules", "statements"]
 
 _label = one_of(Stage.choices, Cause.choices)
+_IN_FEED = _("Another system has read these entries from the feed. Be sure that it pays none.")
 
 
 def _labels(values: list[str], currency: str) -> str:
@@ -24,6 +25,7 @@ FIELDS.update(
     closed_through=(_("Closed through"), plain),
     entry=(_("Ledger entry"), plain),
     first_day=(_("First day"), plain),
+    in_feed=(_("Take care"), lambda value, currency: _IN_FEED),
     last_day=(_("Last day"), plain),
     payee=(_("Payee"), one_of(Payee.choices)),
     payee_id=(_("Payee's id"), plain),

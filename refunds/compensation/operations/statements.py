@@ -73,7 +73,8 @@ class StatementsOperation(FinanceOperation[Selection]):
         return target.name, None
 
     def facts(self, target: Selection) -> Json:
-        return _sum_up(target.statements)
+        in_feed = target.period.entries.filter(feed_position__isnull=False).exists()
+        return _sum_up(target.statements) | {"in_feed": in_feed or None}
 
     def check(self, target: Selection, params: Json, now: datetime) -> None:
         if not (target.period.closed_at and target.statements.exists()):
