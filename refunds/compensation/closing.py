@@ -1,11 +1,11 @@
 """Closing a period. It takes many short transactions, and can be taken up again after a crash."""
 
-from collections.abc import Iterator
 from datetime import date, datetime
+from functools import partial
 
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 
-from refunds.compensation.chunks import one_of_many
+from refunds.compensation import chunks
 from refunds.compensation.days import just_after, span_of
 from refunds.compensation.holds import HELD
 from refunds.compensation.models import Accrual, Period, Statement
@@ -28,19 +28,35 @@ def begin(last_day: date, now: datetime) -> Period:
     )
 
 
+def start(period: Period) -> None:
+    """Finishes it, in the background if it is large."""
+    chunks.start(partial(finish, period), rows=progress(period)[1])
+
+
 def finish(period: Period) -> None:
     """Call it outside a transaction. It is safe to repeat, and for two to run it at once."""
     _gather(period)
-    statements = list(_statements(period))
-    for start in range(0, len(statements), CHUNK):
-        with one_of_many():
-            Statement.objects.bulk_create(statements[start : start + CHUNK], ignore_conflicts=True)
+    accounts = _accounts(period)
+    for first in range(0, len(accounts), CHUNK):
+        statements = [_statement(period, *account) for account in accounts[first : first + CHUNK]]
+        with chunks.one_of_many():
+            Statement.objects.bulk_create(statements, ignore_conflicts=True)
     Period.objects.filter(pk=period.pk, closed_at=None).update(closed_at=clock.now())
+
+
+def progress(period: Period) -> tuple[int, int]:
+    """How many entries an unfinished period has taken in, and how many it may come to."""
+    gathered = period.entries.count()
+    return gathered, gathered + _unfiled(period).count()
+
+
+def _unfiled(period: Period) -> QuerySet[Accrual]:
+    return Accrual.objects.filter(period=None, recorded_at__lt=period.ends_at)
 
 
 def _gather(period: Period) -> None:
     """Stamps the period on every entry before the cut that is in no statement and is not held."""
-    waiting = Accrual.objects.filter(~HELD, period=None, recorded_at__lt=period.ends_at)
+    waiting = _unfiled(period).filter(~HELD)
     # A cancellation withdrawn since the cut waits for its reversal, and is never paid.
     waiting = waiting.exclude(cancellation__withdrawn_at__gte=period.ends_at)
     gathering = Period.objects.filter(pk=period.pk, gathered_at=None)
@@ -48,7 +64,7 @@ def _gather(period: Period) -> None:
     while ids := list(
         waiting.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)[:CHUNK]
     ):
-        with one_of_many():
+        with chunks.one_of_many():
             if not gathering.select_for_update().first():
                 return
             Accrual.objects.filter(pk__in=ids, period=None).update(period=period)
@@ -56,26 +72,28 @@ def _gather(period: Period) -> None:
     gathering.update(gathered_at=clock.now())
 
 
-def _statements(period: Period) -> Iterator[Statement]:
+def _accounts(period: Period) -> list[tuple[str, str, str, int, int | None]]:
     previous = of_same_payee().filter(period__lt=period.pk).order_by("-period")
-    accounts = period.entries.values("payee", "payee_id", "currency").annotate(
-        accrued=Sum("amount")
+    accounts = period.entries.values_list("payee", "payee_id", "currency").annotate(Sum("amount"))
+    accounts = accounts.annotate(previous=Subquery(previous.values("total")[:1]))
+    return list(accounts.order_by("payee", "payee_id", "currency"))
+
+
+def _statement(
+    period: Period, payee: str, payee_id: str, currency: str, accrued: int, previous: int | None
+) -> Statement:
+    brought_forward = min(previous or 0, 0)
+    total = brought_forward + accrued
+    return Statement(
+        period=period,
+        payee=payee,
+        payee_id=payee_id,
+        currency=currency,
+        brought_forward=brought_forward,
+        accrued=accrued,
+        total=total,
+        state=Statement.State.UNAPPROVED if total > 0 else Statement.State.NOTHING_DUE,
     )
-    accounts = accounts.annotate(previous_total=Subquery(previous.values("total")[:1]))
-    for account in accounts.order_by("payee", "payee_id", "currency"):
-        brought_forward = min(account["previous_total"] or 0, 0)
-        total = brought_forward + account["accrued"]
-        state = Statement.State.UNAPPROVED if total > 0 else Statement.State.NOTHING_DUE
-        yield Statement(
-            period=period,
-            payee=account["payee"],
-            payee_id=account["payee_id"],
-            currency=account["currency"],
-            brought_forward=brought_forward,
-            accrued=account["accrued"],
-            total=total,
-            state=state,
-        )
 
 
 def of_same_payee() -> QuerySet[Statement]:

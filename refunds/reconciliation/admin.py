@@ -1,5 +1,6 @@
 """Uploading reports, and working through their exceptions."""
 
+from datetime import date
 from typing import Any, cast
 
 from django import forms
@@ -9,16 +10,18 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse, reverse_lazy
+from django.utils import dateformat
 from django.utils.translation import gettext_lazy as _
 
 from refunds.acts.roles import APPROVE, FINANCE, OPERATE
-from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, totals
+from refunds.compensation import chunks
+from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, badge, totals
 from refunds.config import business
 from refunds.console.describing import FIELDS, one_of, plain
 from refunds.console.formats import moment
 from refunds.console.queue import ExtraGroup, extra_groups
 from refunds.money import format_money
-from refunds.reconciliation.importing import import_report
+from refunds.reconciliation.importing import Import
 from refunds.reconciliation.models import EXCEPTION, OPEN, Finding, Report, Result
 from refunds.reconciliation.operations import ResolveExceptions
 from refunds.reconciliation.sheets import BadReport
@@ -32,6 +35,10 @@ MEANINGS = {
     Result.REVERSED: _("The provider says that the money came back, and we hold it as paid."),
     Result.AMBIGUOUS: _("Several of our refunds could be this row."),
 }
+
+
+def _day(value: date | None) -> str:
+    return dateformat.format(value, "j M Y") if value else "—"
 
 
 class UploadForm(forms.Form):
@@ -57,20 +64,33 @@ class UploadForm(forms.Form):
 class ReportAdmin(FinanceAdmin):
     change_list_template = "finance/reports.html"
     detail_template = "finance/report.html"
-    list_display = ("name", "provider", "imported", "imported_by", "first_day", "last_day")
+    list_display = ("name", "standing", "provider", "days", "imported", "imported_by")
     list_select_related = ("imported_by",)
 
     @admin.display(description=_("imported"))
     def imported(self, report: Report) -> str:
         return moment(report.imported_at)
 
+    @admin.display(description=_("days covered"))
+    def days(self, report: Report) -> str:
+        return f"{_day(report.first_day)} – {_day(report.last_day)}" if report.first_day else "—"
+
+    @admin.display(description=_("state"))
+    def standing(self, report: Report) -> str:
+        if report.is_interrupted:
+            return badge(_("Interrupted"), "bad")
+        return badge(_("Under way"), "info") if report.working_at else badge(_("Done"), "good")
+
     def detail(self, report: Report) -> dict[str, Any]:
+        page = {"title": report.name, "report": report}
+        if report.working_at:
+            return page | {"is_live": not report.is_interrupted}
         still_open = dict(report.findings.filter(OPEN).values_list("result").annotate(Count("pk")))
         results = [
             (each, MEANINGS[each], report.counts.get(each, 0), still_open.get(each, 0))
             for each in Result
         ]
-        return {"title": report.name, "report": report, "results": results}
+        return page | {"results": results, "days": self.days(report)}
 
     def upload(self, request: HttpRequest) -> HttpResponse:
         form = UploadForm(request.POST or None, request.FILES or None)
@@ -78,12 +98,14 @@ class ReportAdmin(FinanceAdmin):
             given = form.cleaned_data
             upload = given.pop("file")
             try:
-                report = import_report(
+                job = Import(
                     file=upload.file, name=upload.name, user=cast(User, request.user), **given
                 )
-                return redirect("admin:reconciliation_report_change", report.pk)
             except BadReport as problem:
                 form.add_error(None, str(problem))
+            else:
+                chunks.start(job.run, job.report.rows)
+                return redirect("admin:reconciliation_report_change", job.report.pk)
         return self.render(request, "finance/upload.html", title=_("Upload a report"), form=form)
 
     def get_urls(self) -> list[URLPattern]:

@@ -46,12 +46,14 @@ def text_of(cell: Any) -> str:
 
 
 def identifier(cell: Any) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     text = text_of(cell)
     # Two ways in which people keep a spreadsheet from turning an id into a number.
     text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
-    is_rounded = not isinstance(cell, str | None) and not (type(cell) is int and cell < 10**15)
+    is_rounded = not isinstance(cell, str) and not (type(cell) is int and cell < 10**15)
     if is_rounded or ROUNDED_BY_EXCEL.fullmatch(text):
         raise BadCell(_("A spreadsheet has changed this id. Keep the column as text."))
     if "\ufffd" in text or not text.isprintable() or len(text) > 200:

@@ -1,7 +1,7 @@
 """Reconciling a report, both ways. It only ever writes findings: a file moves no money."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from itertools import islice
@@ -24,58 +24,74 @@ from sagas import clock
 from sagas.keys import derive_key
 from sagas.models import Service
 
-CHUNK = 500
+CHUNK = 1000
 
 
-def import_report(
-    provider: str,
-    file: IO[bytes],
-    name: str,
-    *,
-    user: User | None = None,
-    first_day: date | None = None,
-    last_day: date | None = None,
-) -> Report:
-    """Raises `BadReport`, having stored nothing. If it is interrupted, import the file again."""
-    if not (provider in business().providers or Service.objects.filter(name=provider).exists()):
-        names = {"provider": provider, "known": ", ".join(business().providers) or "—"}
-        raise BadReport(_("No provider is named %(provider)s. These are: %(known)s.") % names)
-    if bool(first_day) != bool(last_day) or (first_day and last_day and first_day > last_day):
-        raise BadReport(_("Give both a first and a last day, in that order, or neither."))
+class Import:
+    """Making one reads and checks the whole file, or raises `BadReport` having stored nothing."""
 
-    with closing(Contents()) as contents:
-        contents.read(file)
-        report = Report.objects.create(
-            provider=provider,
-            name="".join(filter(str.isprintable, name))[:255],
-            imported_by=user,
-            imported_at=clock.now(),
-            other_rows=contents.other_rows,
-        )
-        run, lines = _Import(report), contents.lines()
-        while chunk := list(islice(lines, CHUNK)):
-            run.take(chunk)
+    def __init__(
+        self,
+        provider: str,
+        file: IO[bytes],
+        name: str,
+        *,
+        user: User | None = None,
+        first_day: date | None = None,
+        last_day: date | None = None,
+        tell: Callable[[str], None] = lambda progress: None,
+    ) -> None:
+        known = business().providers
+        if not (provider in known or Service.objects.filter(name=provider).exists()):
+            names = {"provider": provider, "known": ", ".join(known) or "—"}
+            raise BadReport(_("No provider is named %(provider)s. These are: %(known)s.") % names)
+        if bool(first_day) != bool(last_day) or (first_day and last_day and first_day > last_day):
+            raise BadReport(_("Give both a first and a last day, in that order, or neither."))
 
-    days = {first_day, last_day} if first_day else (contents.days - {None} or run.days_matched)
-    if covered := sorted(filter(None, days)):
-        report.first_day, report.last_day = covered[0], covered[-1]
-        run.find_only_ours(span_of(covered[0], covered[-1], contents.zone))
-    report.counts = {result: run.counts[result] for result in Result.values}
-    report.save()
-    return report
-
-
-class _Import:
-    def __init__(self, report: Report) -> None:
-        self.report = report
+        self.tell, self.days_given = tell, {first_day, last_day} - {None}
+        self.contents = Contents(file, tell)
         self.counts: Counter[str] = Counter()
         # Repayments that failed for us, and that this file has so far shown only as paid.
         self.awaiting_reversal: set[int] = set()
         self.days_matched: set[date | None] = set()
 
-    def take(self, chunk: Sequence[tuple[Line, int]]) -> None:
+        name = "".join(filter(str.isprintable, name))[:255]
+        unfinished = Report.objects.filter(provider=provider, name=name, working_at__isnull=False)
+        self.report = Report(
+            # The same file again takes the place of an import that was interrupted.
+            pk=unfinished.values_list("pk", flat=True).last(),
+            provider=provider,
+            name=name,
+            imported_by=user,
+            imported_at=clock.now(),
+            working_at=clock.now(),
+            rows=self.contents.rows,
+            other_rows=self.contents.other_rows,
+        )
+        self.report.save()
+
+    def run(self) -> Report:
+        """If it is interrupted, import the file again."""
+        report = self.report
+        with closing(self.contents) as contents:
+            lines = contents.lines()
+            while chunk := list(islice(lines, CHUNK)):
+                self._take(chunk)
+                self.tell(f"Matching: {report.rows_done:,} of {report.rows:,} rows")
+
+        days = self.days_given or contents.days - {None} or self.days_matched
+        if covered := sorted(filter(None, days)):
+            report.first_day, report.last_day = covered[0], covered[-1]
+            self._find_only_ours(span_of(covered[0], covered[-1], contents.zone))
+        report.counts = {result: self.counts[result] for result in Result.values}
+        report.working_at = None
+        report.save()
+        return report
+
+    def _take(self, chunk: Sequence[tuple[Line, str, int]]) -> None:
         provider, now = self.report.provider, self.report.imported_at
-        lines = {derive_key(provider, line.identity, nth): line for line, nth in chunk}
+        lines = {derive_key(provider, identity, nth): line for line, identity, nth in chunk}
+        self.report.rows_done += len(chunk)
         with one_of_many():
             self._take_turn()
             known = Finding.objects.in_bulk(lines, field_name="key")
@@ -122,7 +138,7 @@ class _Import:
         in_this_file = len(failed & self.awaiting_reversal)
         self.counts.update({Result.ONLY_THEIRS: -in_this_file, Result.MATCHED: in_this_file})
 
-    def find_only_ours(self, span: Span) -> None:
+    def _find_only_ours(self, span: Span) -> None:
         """Our confirmed refunds of those days that no report has shown."""
         provider = self.report.provider
         shown = Finding.objects.filter(repayment=OuterRef("pk"), row__isnull=False)
@@ -156,6 +172,7 @@ class _Import:
                 ]
                 Finding.objects.bulk_create(findings, ignore_conflicts=True)
             self.counts[Result.ONLY_OURS] += len(findings)
+            self.tell(f"Only ours so far: {self.counts[Result.ONLY_OURS]:,}")
             last = chunk[-1]
             rest = unshown.filter(paid_at__gte=last.paid_at, paid_at__lt=span.end)
             remaining = rest.exclude(paid_at=last.paid_at, pk__lte=last.pk).order_by(
@@ -164,3 +181,5 @@ class _Import:
 
     def _take_turn(self) -> None:
         Mutex.hold(f"reports of {self.report.provider}")
+        self.report.working_at = clock.now()
+        self.report.save(update_fields=["rows_done", "working_at"])

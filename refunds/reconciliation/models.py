@@ -1,9 +1,15 @@
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from refunds.models import Repayment
+from sagas import clock
+
+# Several times the longest query of an import of a million rows.
+SILENT_FOR = timedelta(minutes=1)
 
 
 class Result(models.TextChoices):
@@ -33,6 +39,10 @@ class Report(models.Model):
     # The days in which our own refunds were looked for. Empty if the file does not tell.
     first_day = models.DateField(_("first day"), null=True)
     last_day = models.DateField(_("last day"), null=True)
+    rows = models.IntegerField(default=0)
+    rows_done = models.IntegerField(default=0)
+    # When the import last got further. Empty once it has finished.
+    working_at = models.DateTimeField(null=True)
     # By `Result`, for the whole file. Empty until the import has finished.
     counts = models.JSONField(default=dict)
     known_rows = models.IntegerField(_("rows imported before"), default=0)
@@ -44,6 +54,10 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self.working_at is not None and clock.now() - self.working_at > SILENT_FOR
 
 
 class Finding(models.Model):

@@ -8,7 +8,6 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from typing import IO, Any, NamedTuple, TypeVar
 
@@ -48,17 +47,23 @@ class Line(NamedTuple):
         return derive_key(*names, self.amount, self.currency, self.reversal)
 
 
-@dataclass
 class Contents:
-    scratch: sqlite3.Connection = field(default_factory=lambda: sqlite3.connect(""))
-    reader: cells.Reader = field(default_factory=cells.Reader)
-    zone: tzinfo = field(default_factory=timezone.get_default_timezone)
-    days: set[date | None] = field(default_factory=set)
-    other_rows: int = 0
-    # In a plain file: a row with a positive amount, and one with a negative.
-    row_by_sign: dict[bool, int] = field(default_factory=dict)
+    def __init__(self, file: IO[bytes], tell: Callable[[str], None]) -> None:
+        # One thread reads the file, and another may then match it.
+        self.scratch = sqlite3.connect("", check_same_thread=False)
+        self.reader = cells.Reader()
+        self.zone: tzinfo = timezone.get_default_timezone()
+        self.days: set[date | None] = set()
+        self.rows = self.other_rows = 0
+        # In a plain file: a row with a positive amount, and one with a negative.
+        self.row_by_sign: dict[bool, int] = {}
+        try:
+            self._read(file, tell)
+        except BaseException:
+            self.close()
+            raise
 
-    def read(self, file: IO[bytes]) -> None:
+    def _read(self, file: IO[bytes], tell: Callable[[str], None]) -> None:
         self.scratch.execute("CREATE TABLE lines (identity, reversal, has_id, row, line)")
         self.scratch.execute("CREATE TABLE unclear (entry)")
         layout = None
@@ -67,6 +72,8 @@ class Contents:
             assert layout
             self.zone = layout.zone or self.zone
             for row, values in _records(layout, header, rows):
+                if row % 1000 == 0:
+                    tell(f"Reading: row {row:,}")
                 try:
                     self._add(layout, row, values)
                 except Unclear:
@@ -91,14 +98,14 @@ class Contents:
                 % {"negative": self.row_by_sign[False], "positive": self.row_by_sign[True]}
             )
 
-    def lines(self) -> Iterator[tuple[Line, int]]:
-        """Each with its number among identical ones. The surest to match come first."""
+    def lines(self) -> Iterator[tuple[Line, str, int]]:
+        """Each with its identity and its number among identical ones, the surest to match first."""
         query = """
-            SELECT line, row_number() OVER (PARTITION BY identity ORDER BY row) FROM lines
+            SELECT line, identity, row_number() OVER (PARTITION BY identity ORDER BY row) FROM lines
             ORDER BY reversal, has_id DESC, row
         """
-        for line, occurrence in self.scratch.execute(query):
-            yield pickle.loads(line), occurrence
+        for line, identity, occurrence in self.scratch.execute(query):
+            yield pickle.loads(line), identity, occurrence
 
     def close(self) -> None:
         self.scratch.close()
@@ -132,9 +139,10 @@ class Contents:
         if not (line.refund_id or line.reference or (line.payment_id and day)):
             message = _("Row %(row)s has no refund id, no reference, and no payment with a date.")
             raise BadReport(message % {"row": row})
-        if layout == PLAIN and not reversal:
+        if layout is PLAIN and not reversal:
             self.row_by_sign.setdefault(amount > 0, row)
         self.days.add(day)
+        self.rows += 1
         self.scratch.execute(
             "INSERT INTO lines VALUES (?, ?, ?, ?, ?)",
             [line.identity, reversal, bool(line.refund_id), row, pickle.dumps(line)],
@@ -169,4 +177,6 @@ def _records(
 def _first_filled(raw: Cells, indexes: list[int]) -> Any:
     """Some exports write a zero, and not a blank, on the side that does not apply."""
     filled = [raw[i] for i in indexes if i < len(raw) and not is_blank(raw[i])]
-    return next((cell for cell in filled if str(cell).strip("0., ")), filled[0] if filled else None)
+    if len(filled) < 2:
+        return filled[0] if filled else None
+    return next((cell for cell in filled if str(cell).strip("0., ")), filled[0])

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from ops_portal.demo import story
 from ops_portal.sandbox import storm
+from refunds.compensation.chunks import MAX_ROWS_IN_REQUEST
 from refunds.compensation.policy import DEFAULT_PERCENT
 from tests.browser.conftest import assert_accessible
 from tests.site import eventually
@@ -51,7 +52,7 @@ def approve(page, showing):
 
 
 def await_payouts(page):
-    eventually(lambda: page.reload() and not page.get_by_text("Being paid").count())
+    expect(page.get_by_text("Being paid")).to_have_count(0)
 
 
 def lira(amount):
@@ -147,6 +148,21 @@ def test_a_report_is_reconciled_and_its_exception_explained(site, orders, visit,
     [exception] = csv.DictReader(lines, delimiter=";")
     assert (exception["result"], exception["refund_id"]) == ("only_ours", refunds[0].id)
     assert exception["resolved_at"]
+
+
+def test_a_large_report_is_reconciled_behind_a_page_that_follows_it(site, visit, tmp_path):
+    rows = [f"re_stranger_{number},1.00,TRY" for number in range(2 * MAX_ROWS_IN_REQUEST)]
+    (report := tmp_path / "large.csv").write_text("\n".join(["refund_id,amount,currency", *rows]))
+    finance = visit("finance")
+
+    finance.goto("/admin/reconciliation/report/upload/")
+    finance.get_by_label("Provider").select_option("keyless")
+    finance.get_by_label("File", exact=True).set_input_files(report)
+    with finance.expect_response("**/change/") as first_sight:
+        finance.get_by_role("button", name="Reconcile").click()
+
+    assert "of 10,000 rows" in first_sight.value.text()
+    expect(finance.get_by_role("row", name="Only theirs")).to_contain_text("10,000")
 
 
 def test_the_policy_is_changed_on_a_phone(site, visit):

@@ -11,7 +11,7 @@ from refunds.acts.models import Act
 from refunds.compensation.days import day_of
 from refunds.compensation.models import Period
 from refunds.models import Cancellation
-from refunds.reconciliation.importing import import_report
+from refunds.reconciliation.importing import Import
 
 
 class Desk:
@@ -71,5 +71,5 @@ class Desk:
     def reconcile(self, content, provider="keyed", **options):
         """The counts that are not zero."""
         file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-        self.report = import_report(provider, file, "report.csv", **options)
+        self.report = Import(provider, file, "report.csv", **options).run()
         return {result: count for result, count in self.report.counts.items() if count}

@@ -9,6 +9,8 @@ from django.test import Client, TestCase
 from django.urls import reverse
 
 from refunds.acts.models import Act
+from refunds.compensation import closing
+from refunds.compensation.days import day_of
 from refunds.compensation.models import Accrual, Payout, PayoutFile, Period, Rule, Statement
 from refunds.reconciliation.models import OPEN, Finding
 from tests.world import DAY
@@ -220,3 +222,11 @@ def test_whoever_approves_or_pays_is_told_that_the_feed_has_given_the_entries_ou
     assert b"from the feed" in signed_in(desk.approver).get(url("approvals")).content
     desk.approve(request)
     assert b"from the feed" in clerk.get(url("pay_statements", period.pk)).content
+
+
+def test_an_unfinished_closing_shows_its_progress_and_can_be_finished(desk, world, finance):
+    desk.accrue()
+    period = closing.begin(day_of(world.now), world.now)
+
+    assert b"0 of 1 rows" in finance.get(url("compensation_period_change", period.pk)).content
+    assert b"Not approved yet" in finance.post(url("finish_period", period.pk), follow=True).content

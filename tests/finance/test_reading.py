@@ -17,9 +17,9 @@ DATED = "refund_id,amount,currency,date\n"
 
 
 def read(content):
-    with closing(Contents()) as contents:
-        contents.read(io.BytesIO(content.encode() if isinstance(content, str) else content))
-        return [line for line, _ in contents.lines()]
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    with closing(Contents(file, tell=print)) as contents:
+        return [line for line, *_ in contents.lines()]
 
 
 def workbook(*sheets):
@@ -129,10 +129,10 @@ def test_what_cannot_be_read_for_sure_is_refused_by_name(cause):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "huge.csv").open("w+b") as file, closing(Contents()) as contents:
+    with (tmp_path / "huge.csv").open("w+b") as file:
         file.truncate(sheets.MAX_FILE_BYTES + 1)
         with pytest.raises(BadReport, match="larger than 2 GB"):
-            contents.read(file)
+            Contents(file, tell=print)
 
 
 def test_a_bad_last_row_stores_nothing(desk):

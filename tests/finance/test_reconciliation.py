@@ -4,9 +4,10 @@ from datetime import date
 import pytest
 from django.core.management import CommandError, call_command
 
+from refunds.management.commands import import_report
 from refunds.models import Refund, Repayment
 from refunds.reconciliation import importing
-from refunds.reconciliation.models import OPEN, Finding
+from refunds.reconciliation.models import OPEN, Finding, Report
 from sagas import store
 from sagas.states import Call, Outcome, Verdict
 from tests.world import DAY, cancellation, partial_refund
@@ -178,3 +179,31 @@ def test_the_command_prints_the_counts_or_the_cause(ids, tmp_path):
         call_command("import_report", "keyd", file)
     with pytest.raises(CommandError, match="No such file"):
         call_command("import_report", "keyed", tmp_path / "absent.csv")
+
+
+def test_the_command_shows_its_progress_apart_from_its_counts(ids, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(import_report, "TELL_EVERY", 0)
+    (file := tmp_path / "report.csv").write_text(plain(*ids))
+    call_command("import_report", "keyed", file)
+    assert capsys.readouterr().err == "Matching: 2 of 3 rows\nMatching: 3 of 3 rows\n"
+
+
+def test_an_interrupted_import_says_so_and_the_same_file_finishes_it(desk, world, ids, client):
+    def restart(progress):
+        raise SystemExit
+
+    def page():
+        address = f"/admin/reconciliation/report/{Report.objects.get().pk}/change/"
+        return client.get(address).content.decode()
+
+    client.force_login(desk.clerk)
+    report = plain("re_stranger", *ids[:2])
+    with pytest.raises(SystemExit):
+        desk.reconcile(report, tell=restart)
+    assert "2 of 3 rows" in page()
+    world.run(120)
+    assert "was interrupted" in page()
+
+    assert desk.reconcile(report) == {"matched": 2, "only_theirs": 1, "only_ours": 1}
+    assert desk.report.findings.filter(OPEN).count() == 2
+    assert "was interrupted" not in page()

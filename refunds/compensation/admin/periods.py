@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from refunds.acts.base import Json
 from refunds.acts.models import Act
 from refunds.acts.roles import FINANCE
-from refunds.compensation import closing
+from refunds.compensation import closing, paying
 from refunds.compensation.admin import reports
 from refunds.compensation.admin.base import (
     EXTENSION,
@@ -24,9 +24,10 @@ from refunds.compensation.admin.base import (
     DayField,
     FinanceAdmin,
     FinanceView,
+    badge,
     page_of,
 )
-from refunds.compensation.admin.statements import badge
+from refunds.compensation.admin.statements import state_badge
 from refunds.compensation.days import day_of
 from refunds.compensation.models import PayoutFile, Period, Statement
 from refunds.compensation.operations import (
@@ -97,19 +98,21 @@ class PeriodAdmin(FinanceAdmin):
 
     @admin.display(description=_("closed"))
     def closed(self, period: Period) -> str:
-        return moment(period.closed_at)
+        return moment(period.closed_at) if period.closed_at else badge(_("Not finished"), "warn")
 
     def detail(self, period: Period) -> dict[str, Any]:
+        page = {"title": _("Period ending %(day)s") % {"day": period}, "period": period}
+        if not period.closed_at:
+            return page | {"progress": closing.progress(period), "is_live": True}
         groups = period.statements.values("state", "currency").annotate(
             count=Count("pk"), amount=Sum("total")
         )
         states = {group["state"] for group in groups}
         unsettled = Q(payouts__paid_at=None, payouts__failed_at=None)
-        return {
-            "title": _("Period ending %(day)s") % {"day": period},
-            "period": period,
+        return page | {
+            "is_live": Statement.State.PAYING in states and paying.has_payout_service(),
             "groups": [
-                {**group, "badge": badge(group["state"])}
+                {**group, "badge": state_badge(group["state"])}
                 for group in groups.order_by("state", "currency")
             ],
             "can_approve": Statement.State.UNAPPROVED in states,
@@ -121,7 +124,7 @@ class PeriodAdmin(FinanceAdmin):
         }
 
     def finish(self, request: HttpRequest, pk: str) -> HttpResponse:
-        closing.finish(get_object_or_404(Period, pk=pk))
+        closing.start(get_object_or_404(Period, pk=pk))
         return redirect(page_of("period", pk))
 
     def export(self, request: HttpRequest, pk: str, what: str, extension: str) -> HttpResponseBase:

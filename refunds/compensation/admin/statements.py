@@ -7,12 +7,12 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, reverse
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from refunds.compensation.admin.base import EXTENSION, ID, FinanceAdmin, FinanceView, page_of
+from refunds.compensation.admin.base import EXTENSION, ID, FinanceAdmin, FinanceView, badge, page_of
 from refunds.compensation.models import Payee, Statement
 from refunds.compensation.operations import TakeBackPayout
+from refunds.compensation.paying import has_payout_service
 from refunds.console.queue import ExtraGroup, extra_groups
 from refunds.exports import tables
 from refunds.exports.writing import download
@@ -28,9 +28,8 @@ TONES: dict[str, str] = {
 }
 
 
-def badge(state: str) -> str:
-    label = Statement.State(state).label
-    return format_html('<span class="badge {}">{}</span>', TONES.get(state, ""), label)
+def state_badge(state: str) -> str:
+    return badge(Statement.State(state).label, TONES.get(state, ""))
 
 
 class TakeBackView(FinanceView):
@@ -55,7 +54,7 @@ class StatementAdmin(FinanceAdmin):
 
     @admin.display(description=_("state"))
     def standing(self, statement: Statement) -> str:
-        return badge(statement.state)
+        return state_badge(statement.state)
 
     def detail(self, statement: Statement) -> dict[str, Any]:
         entries = statement.entries.select_related("cancellation").order_by("pk")
@@ -65,7 +64,8 @@ class StatementAdmin(FinanceAdmin):
         return {
             "title": _("Statement for %(payee)s") % {"payee": name or statement.payee_id},
             "statement": statement,
-            "badge": badge(statement.state),
+            "badge": state_badge(statement.state),
+            "is_live": statement.state == Statement.State.PAYING and has_payout_service(),
             "lines": lines[:MAX_LINES_ON_PAGE],
             "has_more_lines": len(lines) > MAX_LINES_ON_PAGE,
             "payouts": statement.payouts.select_related("saga", "file").order_by("number"),

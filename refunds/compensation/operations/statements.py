@@ -45,7 +45,7 @@ class ClosePeriod(FinanceOperation[Period | None]):
 
     def perform(self, target: Period | None, params: Json, now: datetime) -> None:
         period = closing.begin(date.fromisoformat(params["last_day"]), now)
-        transaction.on_commit(partial(closing.finish, period))
+        transaction.on_commit(partial(closing.start, period))
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+import math
+import time
 from argparse import ArgumentParser
 from datetime import date
 from pathlib import Path
@@ -5,8 +7,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from refunds.reconciliation.importing import import_report
+from refunds.reconciliation.importing import Import
 from refunds.reconciliation.sheets import BadReport
+
+TELL_EVERY = 2
 
 
 class Command(BaseCommand):
@@ -29,9 +33,10 @@ class Command(BaseCommand):
 
     def handle(self, provider: str, file: Path, **options: Any) -> None:
         days = {name: options[name] for name in ("first_day", "last_day")}
+        self.quiet_until = time.monotonic() + TELL_EVERY if options["verbosity"] else math.inf
         try:
             with file.open("rb") as contents:
-                report = import_report(provider, contents, file.name, **days)
+                report = Import(provider, contents, file.name, tell=self.tell, **days).run()
         except (BadReport, OSError) as problem:
             raise CommandError(problem) from None
         for result, count in report.counts.items():
@@ -45,3 +50,8 @@ class Command(BaseCommand):
                 "Our own refunds were not checked, as nothing tells which days the file covers. "
                 "Give --first-day and --last-day."
             )
+
+    def tell(self, progress: str) -> None:
+        if time.monotonic() >= self.quiet_until:
+            self.stderr.write(progress, style_func=str)
+            self.quiet_until = time.monotonic() + TELL_EVERY

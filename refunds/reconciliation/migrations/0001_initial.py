@@ -26,6 +26,9 @@ class Migration(migrations.Migration):
                 ("imported_at", models.DateTimeField(verbose_name="imported")),
                 ("first_day", models.DateField(null=True, verbose_name="first day")),
                 ("last_day", models.DateField(null=True, verbose_name="last day")),
+                ("rows", models.IntegerField(default=0)),
+                ("rows_done", models.IntegerField(default=0)),
+                ("working_at", models.DateTimeField(null=True)),
                 ("counts", models.JSONField(default=dict)),
                 ("known_rows", models.IntegerField(default=0, verbose_name="rows imported before")),
                 (

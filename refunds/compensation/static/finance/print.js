@@ -1,1 +1,2 @@
-document.getElementById("print").addEventListener("click", () => window.print());
+// On the document, since a live page replaces the button.
+document.addEventListener("click", ({ target }) => target.id === "print" && window.print());
