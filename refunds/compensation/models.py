@@ -104,6 +104,11 @@ class Accrual(models.Model):
             models.Index(
                 fields=["period"], condition=Q(period__isnull=False), name="accrual_period"
             ),
+            # For the ledger's filters. The common values need none, and so cost a write nothing.
+            models.Index(
+                fields=["kind", "id"], condition=~Q(kind="policy"), name="accrual_by_hand"
+            ),
+            models.Index(fields=["id"], condition=Q(payee="courier"), name="accrual_to_courier"),
             models.Index(fields=["id"], condition=Q(period=None), name="accrual_awaits_period"),
             models.Index(
                 fields=["id"], condition=Q(feed_position=None), name="accrual_awaits_feed"

@@ -13,6 +13,7 @@ from django.urls import URLPattern, reverse, reverse_lazy
 from django.utils import dateformat
 from django.utils.translation import gettext_lazy as _
 
+from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE, FINANCE, OPERATE
 from refunds.compensation import chunks
 from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, badge, totals
@@ -123,6 +124,16 @@ class OpenFilter(admin.SimpleListFilter):
         return queryset.filter(condition) if condition else queryset
 
 
+class ResultFilter(admin.SimpleListFilter):
+    title, parameter_name = _("result"), "result"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [choice for choice in Result.choices if choice[0] != Result.MATCHED]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        return queryset.filter(result=self.value()) if self.value() else queryset
+
+
 class ResolveView(FinanceView):
     operation = ResolveExceptions()
     back_url = reverse_lazy("admin:reconciliation_finding_changelist")
@@ -133,9 +144,11 @@ class ExceptionAdmin(FinanceAdmin):
     # Ops meet them in the queue, and put right what needs it.
     permissions = (FINANCE, APPROVE, OPERATE)
     detail_template = "finance/exception.html"
-    list_display = ("__str__", "result", "money", "day", "report", "standing")
-    list_filter = (OpenFilter, "result")
+    list_display = ("__str__", "result", "money", "on_day", "report", "standing")
+    list_filter = (OpenFilter, ResultFilter)
     list_select_related = ("report",)
+    search_fields = ("refund_id", "reference", "payment_id")
+    search_help_text = _("The whole id of a refund or a payment, or our reference.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Finding]:
         return super().get_queryset(request).filter(EXCEPTION)
@@ -144,12 +157,18 @@ class ExceptionAdmin(FinanceAdmin):
     def money(self, finding: Finding) -> str:
         return format_money(finding.amount, finding.currency)
 
+    @admin.display(description=_("day"))
+    def on_day(self, finding: Finding) -> str:
+        return _day(finding.day)
+
     @admin.display(description=_("state"))
-    def standing(self, finding: Finding) -> object:
-        return _("Explained") if finding.resolved_at else _("Still open")
+    def standing(self, finding: Finding) -> str:
+        return badge(_("Explained")) if finding.resolved_at else badge(_("Still open"), "warn")
 
     def detail(self, finding: Finding) -> dict[str, Any]:
+        acts = Act.objects.filter(operation=ResolveExceptions.name, state=Act.State.DONE)
         return {
+            "act": finding.resolved_at and acts.filter(decided_at=finding.resolved_at).last(),
             "title": f"{finding.get_result_display()}: {finding}",
             "finding": finding,
             "meaning": MEANINGS[Result(finding.result)],

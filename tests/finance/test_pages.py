@@ -107,7 +107,7 @@ def test_an_approver_may_read_but_not_act_or_export(desk):
 
     assert approver.get(url("compensation_period_change", period.pk)).status_code == 200
     assert approver.get(url("pay_statements", period.pk)).status_code == 403
-    assert approver.get(url("export_period", period.pk, "lines", "csv")).status_code == 403
+    assert approver.get(url("export_lines", period.pk, "csv")).status_code == 403
 
 
 def test_an_entry_made_by_hand_shows_who_made_it_and_why(desk, finance):
@@ -149,7 +149,7 @@ def test_a_closed_period_exports_the_same_for_good(desk, world, finance, extensi
     period = Period.objects.get()
 
     def exported():
-        addresses = [url("export_period", period.pk, x, extension) for x in ("statements", "lines")]
+        addresses = [url(f"export_{x}", period.pk, extension) for x in ("statements", "lines")]
         addresses.append(url("export_statement", Statement.objects.earliest("pk").pk, extension))
         return [finance.get(address).getvalue() for address in addresses]
 
@@ -230,3 +230,41 @@ def test_an_unfinished_closing_shows_its_progress_and_can_be_finished(desk, worl
 
     assert b"0 of 1 rows" in finance.get(url("compensation_period_change", period.pk)).content
     assert b"Not approved yet" in finance.post(url("finish_period", period.pk), follow=True).content
+
+
+def test_closing_warns_of_corrections_that_it_would_leave_out(desk, finance):
+    desk.accrue()
+    request = desk.ask("reverse_accrual", desk.account())
+    assert b"will not have them" in finance.get(url("close_period")).content
+    desk.approve(request)
+    assert b"will not have them" not in finance.get(url("close_period")).content
+
+
+def test_paying_says_beforehand_which_way_the_money_goes(desk, world, finance):
+    desk.accrue()
+    address = url("pay_statements", desk.close().pk)
+    assert b"transfers the money at once" in finance.get(address).content
+    world.configure(services={"payouts": None})
+    assert b"a file to take to the bank" in finance.get(address).content
+
+
+def test_the_ledger_tells_held_entries_from_those_of_the_next_statement(desk, world, finance):
+    world.fail("order", subject="slow")
+    world.fail("order", subject="refused", status=422)
+    for order_id in ("slow", "refused", "sound"):
+        desk.accrue(order_id)
+
+    def found(filing):
+        page = finance.get(url("compensation_accrual_changelist"), {"filing": filing})
+        return {str(entry.cancellation): entry.held for entry in page.context["cl"].result_list}
+
+    assert [found("held"), found("next")] == [{"slow": True, "refused": True}, {"sound": False}]
+
+
+def test_an_exception_is_found_by_its_id_and_shows_its_explanation(desk, finance):
+    desk.reconcile("refund_id,amount,currency\nre_x,1,TRY\nre_y,1,TRY")
+    desk.do("resolve_exceptions", f"{desk.report.pk}:only_theirs")
+
+    query = {"q": "re_x", "result": "only_theirs"}
+    [found] = finance.get(url("reconciliation_finding_changelist"), query).context["cl"].result_list
+    assert b">As agreed<" in finance.get(url("reconciliation_finding_change", found.pk)).content

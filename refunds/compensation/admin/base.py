@@ -46,6 +46,11 @@ class DayField(forms.DateField):
 
 class FinanceView(OperationView):
     operation: FinanceOperation[Any]
+    template_name = "finance/operation.html"
+
+    def notice(self) -> object:
+        """What to know just now, before acting."""
+        return None
 
     def needs_approval(self) -> bool:
         return self.operation.takes_two

@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from refunds.acts.models import Act
 from refunds.compensation.accruing import Account
-from refunds.compensation.admin.base import ID, FinanceAdmin, FinanceView
-from refunds.compensation.holds import HELD, IS_HELD
+from refunds.compensation.admin.base import ID, FinanceAdmin, FinanceView, badge
+from refunds.compensation.holds import ALL_HELD, HELD, IS_HELD
 from refunds.compensation.models import Accrual, Payee, Statement
 from refunds.compensation.operations import AdjustAccrual, RecordAccrual, ReverseAccrual
 from refunds.console.fields import MoneyField
@@ -52,7 +52,7 @@ class FilingFilter(admin.SimpleListFilter):
         return [("next", _("In the next statement")), ("held", _("Held"))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Accrual]) -> QuerySet[Accrual]:
-        condition = {"next": ~HELD, "held": HELD}.get(self.value() or "")
+        condition = {"next": ~HELD, "held": ALL_HELD}.get(self.value() or "")
         return queryset.filter(condition, period=None) if condition else queryset
 
 
@@ -60,7 +60,7 @@ class FilingFilter(admin.SimpleListFilter):
 class LedgerAdmin(FinanceAdmin):
     change_list_template = "finance/ledger.html"
     detail_template = "finance/entry.html"
-    list_display = ("order", "recorded", "payee_id", "kind", "stage", "cause", "money", "filing")
+    list_display = ("order", "payee_id", "money", "kind", "stage", "cause", "recorded", "filing")
     list_filter = (FilingFilter, "payee", "kind")
     list_select_related = ("cancellation", "period")
     search_fields = ("cancellation__order__order_id", "payee_id")
@@ -84,7 +84,7 @@ class LedgerAdmin(FinanceAdmin):
 
     @admin.display(description=_("statement"))
     def filing(self, entry: Any) -> object:
-        return entry.period or (_("Held") if entry.held else _("In the next statement"))
+        return entry.period or (badge(_("Held"), "warn") if entry.held else "—")
 
     def detail(self, entry: Accrual) -> dict[str, Any]:
         own = {name: getattr(entry, name) for name in ("period", "payee", "payee_id", "currency")}

@@ -31,10 +31,13 @@ from refunds.compensation.admin.statements import state_badge
 from refunds.compensation.days import day_of
 from refunds.compensation.models import PayoutFile, Period, Statement
 from refunds.compensation.operations import (
+    AdjustAccrual,
     ApproveStatements,
     ClosePeriod,
     MarkFilePaid,
     PayStatements,
+    RecordAccrual,
+    ReverseAccrual,
 )
 from refunds.console import navigation
 from refunds.console.formats import moment
@@ -62,6 +65,13 @@ class CloseView(FinanceView):
     def get_target(self) -> str:
         return "next"
 
+    def notice(self) -> object:
+        corrections = [each.name for each in (RecordAccrual, AdjustAccrual, ReverseAccrual)]
+        waiting = Act.objects.filter(operation__in=corrections, state=Act.State.WAITING)
+        return waiting.exists() and _(
+            "Corrections to the ledger are waiting for approval. This period will not have them."
+        )
+
     def get_done_url(self, act: Act) -> str:
         return page_of("period", Period.objects.get(last_day=act.params["last_day"]).pk)
 
@@ -70,6 +80,13 @@ class StatementsView(FinanceView):
     def get_back_url(self) -> str:
         period, _colon, statement = self.get_target().partition(":")
         return page_of("statement", statement) if statement else page_of("period", period)
+
+
+class PayView(StatementsView):
+    def notice(self) -> object:
+        if paying.has_payout_service():
+            return _("The payout service transfers the money at once.")
+        return _("No payout service is configured, so you get a file to take to the bank.")
 
 
 class MarkPaidView(FinanceView):
@@ -127,10 +144,11 @@ class PeriodAdmin(FinanceAdmin):
         closing.start(get_object_or_404(Period, pk=pk))
         return redirect(page_of("period", pk))
 
-    def export(self, request: HttpRequest, pk: str, what: str, extension: str) -> HttpResponseBase:
-        period = get_object_or_404(Period, pk=pk, closed_at__isnull=False)
-        if what == "statements":
-            return download(tables.statements(period), extension)
+    def export_statements(self, request: HttpRequest, pk: str, extension: str) -> HttpResponseBase:
+        return download(tables.statements(_closed(pk)), extension)
+
+    def export_lines(self, request: HttpRequest, pk: str, extension: str) -> HttpResponseBase:
+        period = _closed(pk)
         return download(tables.statement_lines(f"lines-{period}", period.entries.all()), extension)
 
     def export_file(self, request: HttpRequest, pk: str, extension: str) -> HttpResponseBase:
@@ -141,10 +159,11 @@ class PeriodAdmin(FinanceAdmin):
         return [
             self.route("close/", CloseView.as_view(), "close_period"),
             self.route(f"{pk}/finish/", require_POST(self.finish), "finish_period"),
-            self.route(f"{pk}/(?P<what>statements|lines){EXTENSION}", self.export, "export_period"),
+            self.route(f"{pk}/statements{EXTENSION}", self.export_statements, "export_statements"),
+            self.route(f"{pk}/lines{EXTENSION}", self.export_lines, "export_lines"),
             *(
-                self.route(f"{op.name}/{selection}/", StatementsView.as_view(operation=op), op.name)
-                for op in (ApproveStatements(), PayStatements())
+                self.route(f"{op.name}/{selection}/", view.as_view(operation=op), op.name)
+                for view, op in [(StatementsView, ApproveStatements()), (PayView, PayStatements())]
             ),
             self.route(f"file/{pk}{EXTENSION}", self.export_file, "export_payout_file"),
             self.route(f"file/(?P<target>{ID})/paid/", MarkPaidView.as_view(), "mark_file_paid"),
@@ -152,6 +171,10 @@ class PeriodAdmin(FinanceAdmin):
             self.route("exports/", reports.exports, "exports"),
             *super().get_urls(),
         ]
+
+
+def _closed(pk: str) -> Period:
+    return get_object_or_404(Period, pk=pk, closed_at__isnull=False)
 
 
 navigation.pages += [

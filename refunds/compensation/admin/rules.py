@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.template.defaultfilters import floatformat
 from django.urls import URLPattern, reverse_lazy
 from django.utils.translation import gettext_lazy as _
 
@@ -12,7 +13,7 @@ from refunds.acts.base import Json
 from refunds.compensation.admin.base import DayField, FinanceAdmin, FinanceView
 from refunds.compensation.models import Payee, Rule
 from refunds.compensation.operations import ChangePolicy
-from refunds.compensation.policy import Policy
+from refunds.compensation.policy import DAWN, Policy
 from refunds.console.formats import moment
 from refunds.console.operating import OperationForm
 from refunds.models import Cause, Stage
@@ -88,11 +89,11 @@ class RuleAdmin(FinanceAdmin):
 
     @admin.display(description=_("percent"))
     def share(self, rule: Rule) -> object:
-        return _("As the general rule") if rule.percent is None else rule.percent
+        return _("As the general rule") if rule.percent is None else floatformat(rule.percent, -2)
 
     @admin.display(description=_("starts"))
     def starts(self, rule: Rule) -> str:
-        return moment(rule.starts_at)
+        return moment(rule.starts_at) if rule.starts_at > DAWN else str(_("From the beginning"))
 
     def detail(self, rule: Rule) -> dict[str, Any]:
         facts = [

@@ -352,6 +352,16 @@ class Migration(migrations.Migration):
                         name="accrual_period",
                     ),
                     models.Index(
+                        condition=models.Q(("kind", "policy"), _negated=True),
+                        fields=["kind", "id"],
+                        name="accrual_by_hand",
+                    ),
+                    models.Index(
+                        condition=models.Q(("payee", "courier")),
+                        fields=["id"],
+                        name="accrual_to_courier",
+                    ),
+                    models.Index(
                         condition=models.Q(("period", None)),
                         fields=["id"],
                         name="accrual_awaits_period",

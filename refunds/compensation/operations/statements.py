@@ -92,10 +92,6 @@ class ApproveStatements(StatementsOperation):
 
 class PayStatements(StatementsOperation):
     name, label, takes_two = "pay_statements", _("Pay out"), False
-    help = _(
-        "Each statement is booked and then transferred. "
-        "With no payout service configured, you get a file to take to the bank instead."
-    )
     states = Statement.PAYABLE
 
     def perform(self, target: Selection, params: Json, now: datetime) -> Json | None:
