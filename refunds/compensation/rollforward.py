@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
 from refunds.compensation.closing import of_same_payee
 from refunds.compensation.days import Span, just_after
@@ -47,14 +48,17 @@ def as_of_now(book: Callable[[Span], dict[str, RollForward]], span: Span) -> dic
 
 
 def of_refunds(span: Span) -> dict[str, RollForward]:
-    paid = Repayment.objects.filter(span.holds("paid_at"))
-    bounced = Repayment.objects.filter(span.holds("failed_at"), paid_at__isnull=False)
-    by_method = paid.values_list("refund__currency", "method").annotate(Sum("amount"))
+    # Asked for a join, PostgreSQL reads every refund there has ever been.
+    currency = Refund.objects.filter(pk=OuterRef("refund")).values("currency")
+    repayments = Repayment.objects.annotate(currency=Subquery(currency))
+    paid = repayments.filter(span.holds("paid_at"))
+    bounced = repayments.filter(span.holds("failed_at"), paid_at__isnull=False)
+    by_method = paid.values_list("currency", "method").annotate(Sum("amount"))
     return _by_currency(
         list(by_method),
         opening=_refund_debt(span.start),
         promised=_totals(Refund.objects.filter(span.holds("promised_at"))),
-        bounced=_totals(bounced, currency="refund__currency"),
+        bounced=_totals(bounced),
         withdrawn=_totals(Refund.objects.filter(span.holds("withdrawn_at"))),
         closing=_refund_debt(span.end),
     )
@@ -83,6 +87,8 @@ def of_compensation(span: Span) -> dict[str, RollForward]:
 
 def _refund_debt(moment: datetime) -> Totals:
     debt: Totals = Counter()
+    own = Repayment.objects.filter(_stood_paid(moment), refund=OuterRef("pk")).values("refund")
+    repaid = Coalesce(Subquery(own.annotate(total=Sum("amount")).values("total")), 0)
     # Asked one by one, each of these has an index, and refunds settled earlier are never read.
     for unsettled in (
         Q(paid_at=None, withdrawn_at=None),
@@ -90,9 +96,7 @@ def _refund_debt(moment: datetime) -> Totals:
         Q(withdrawn_at__gte=moment),
     ):
         refunds = Refund.objects.filter(unsettled, _before("promised_at", moment))
-        repaid = Repayment.objects.filter(_stood_paid(moment), refund__in=refunds)
-        debt.update(_totals(refunds))
-        debt.subtract(_totals(repaid, currency="refund__currency"))
+        debt.update(_totals(refunds.annotate(owed=F("amount") - repaid), "owed"))
     return debt
 
 
@@ -102,9 +106,11 @@ def _compensation_debt(moment: datetime) -> Totals:
     statements = Statement.objects.filter(period__in=closed)
     paid = Payout.objects.filter(_stood_paid(moment), statement=OuterRef("pk"))
     carried = of_same_payee().filter(period__gt=OuterRef("period"), period__in=closed)
+    # As a list, so that the planner sees how few they are.
+    closed_since = list(Period.objects.exclude(pk__in=closed))
 
     debt = _totals(entries.filter(period=None))
-    debt.update(_totals(entries.filter(period__in=Period.objects.exclude(pk__in=closed))))
+    debt.update(_totals(entries.filter(period__in=closed_since)))
     debt.update(_totals(statements.filter(~Exists(paid), total__gt=0), "total"))
     debt.update(_totals(statements.filter(~Exists(carried), total__lt=0), "total"))
     return debt
