@@ -7,7 +7,6 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
-from refunds.compensation.audit import over_accrued_orders
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
 from sagas.audit import forgotten_steps, misfiled_sagas
 from sagas.models import OPEN_STEP, Step
@@ -76,7 +75,6 @@ CHECKS: list[Callable[[], Iterator[str]]] = [
     abandoned_promises,
     misstated_refunds,
     over_refunded_payments,
-    over_accrued_orders,
     forgotten_steps,
     misfiled_sagas,
 ]

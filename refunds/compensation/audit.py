@@ -62,4 +62,4 @@ def unbalanced_roll_forwards() -> Iterator[str]:
                 yield f"The roll-forward of {name} is out by {each.unexplained} {currency}"
 
 
-CHECKS = [misstated_statements, misstated_payouts, unbalanced_roll_forwards]
+CHECKS = [over_accrued_orders, misstated_statements, misstated_payouts, unbalanced_roll_forwards]
