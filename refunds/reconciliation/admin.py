@@ -85,7 +85,7 @@ class ReportAdmin(FinanceAdmin):
     def detail(self, report: Report) -> dict[str, Any]:
         page = {"title": report.name, "report": report}
         if report.working_at:
-            return page | {"is_live": not report.is_interrupted}
+            return page
         still_open = dict(report.findings.filter(OPEN).values_list("result").annotate(Count("pk")))
         results = [
             (each, MEANINGS[each], report.counts.get(each, 0), still_open.get(each, 0))
