@@ -198,7 +198,7 @@ def test_a_transfer_that_awaits_approval_is_not_overlooked(world, ops, person, a
     ops.send(ops.follow(ops.saga(), "Pay by bank transfer"))
     ops.send(ops.follow(ops.saga(), "Record the bank transfer"), reference="EFT-77")
 
-    colleague, warning = person("Ops", name="colleague"), "ops asked for approval. Only one"
+    colleague, warning = person("Ops", name="colleague"), "ops asked for approval. Talk to them"
     assert "Suggested" not in colleague.saga().text
     form = colleague.follow(colleague.saga(), "No transfer was made")
     assert warning in form.text

@@ -6,6 +6,7 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.test import Client
 from django.urls import reverse
 
 from refunds.acts.base import registry
@@ -153,3 +154,13 @@ def test_not_even_a_superuser_adds_edits_or_deletes(stuck, ops):
 
 def test_the_task_queues_own_pages_are_gone():
     assert [model for model in admin.site._registry if model._meta.app_label == "django_q"] == []
+
+
+def test_a_dead_end_says_so_and_leads_back(ops):
+    strict = Client(enforce_csrf_checks=True)
+    for reply, said in (
+        (ops.client.get("/admin/no-such-page/"), "There is nothing at this address."),
+        (strict.post("/admin/login/"), "This form has expired"),
+    ):
+        assert said in reply.text
+        assert "Go to the portal" in reply.text
