@@ -22,6 +22,18 @@ EXAMPLE = {
     "payments": [{"provider": "keyless", "payment_id": "pay9001", "amount": 45500}],
 }
 CREATE_LOGINS = "from ops_portal.demo.people import create_logins; create_logins()"
+USUAL_PORT = 8000
+
+
+def choose_port(asked: int | None) -> int:
+    """A free one, or the storm would go to whatever listens there."""
+    try:
+        with socket.create_server(("127.0.0.1", USUAL_PORT if asked is None else asked)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        if asked is None:
+            return choose_port(0)
+        raise CommandError(f"Cannot use port {asked}. {error}") from None
 
 
 class Command(BaseCommand):
@@ -29,15 +41,12 @@ class Command(BaseCommand):
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--port", type=int, help=f"default: {USUAL_PORT}, or any if that is taken"
+        )
 
-    def handle(self, *args: Any, port: int, **options: Any) -> None:
-        try:
-            # Otherwise the storm would go to whatever listens there.
-            with socket.create_server(("127.0.0.1", port)) as probe:
-                port = probe.getsockname()[1]
-        except (OSError, OverflowError) as error:
-            raise CommandError(f"Cannot use port {port}; choose one with --port. {error}") from None
+    def handle(self, *args: Any, port: int | None, **options: Any) -> None:
+        port = choose_port(port)
         for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(signum, self.stop)
 
