@@ -4,8 +4,11 @@ import re
 import tomllib
 
 import pytest
+import requests
 
 from ops_portal.config import Config
+from ops_portal.sandbox import Sandbox
+from ops_portal.sandbox.server import serving
 from sagas.definitions import registry
 from tests.site import ROOT
 
@@ -39,6 +42,16 @@ def test_the_example_requests_work(world):
 def test_the_example_configuration_loads(page):
     [example] = examples(page, "toml")
     assert Config(**tomllib.loads(example)).providers["acme"].settle_window == 300
+
+
+def test_the_example_fault_is_switched_on_and_a_misspelt_one_is_refused():
+    [fault] = re.findall(r"-d '(.*)'", (ROOT / "docs/sandbox.md").read_text())
+    with serving(sandbox := Sandbox()) as url:
+        statuses = [
+            requests.post(f"{url}/_sandbox/faults", body).status_code
+            for body in (fault, fault.replace("keyless", "keyles"))
+        ]
+    assert (statuses, len(sandbox.faults)) == ([200, 400], 1)
 
 
 def test_the_example_saga_runs(world, monkeypatch):

@@ -70,7 +70,10 @@ def _control(sandbox: Sandbox, request: Request) -> Response:
                     }
                 )
             case "POST", ["faults"]:
-                sandbox.faults.append(Fault.model_validate(request.json))
+                fault = Fault.model_validate(request.json)
+                if fault.service not in sandbox.endpoints:
+                    raise ValueError(f"service must be one of {', '.join(sandbox.endpoints)}")
+                sandbox.faults.append(fault)
             case "DELETE", ["faults"]:
                 sandbox.faults.clear()
             case "POST", ["stages"]:
