@@ -53,7 +53,7 @@ services:
     <<: *portal
     command: [worker]
     # Three times the longest timeout, plus five seconds, lets every call end and be recorded.
-    stop_grace_period: 60s
+    stop_grace_period: 100s
 
 volumes:
   database:

@@ -11,6 +11,7 @@ from ops_portal.sandbox import Sandbox
 from ops_portal.sandbox.server import serving
 from sagas.definitions import registry
 from tests.site import ROOT
+from tests.world import HOUR
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,6 +43,16 @@ def test_the_example_requests_work(world):
 def test_the_example_configuration_loads(page):
     [example] = examples(page, "toml")
     assert Config(**tomllib.loads(example)).providers["acme"].settle_window == 300
+
+
+def test_the_starting_configuration_never_sends_a_lost_refund_again_unasked(world):
+    tables = tomllib.loads((ROOT / "deploy/config.example.toml").read_text())
+    acme = tables["providers"]["acme"] | {"url": world.tables["providers"]["keyless"]["url"]}
+    world.configure(providers={"acme": acme})
+    world.fail("keyless", call="send", effect="done", lands_after=HOUR, status=502, times=1)
+    world.cancel(provider="acme", amount=100)
+    world.run(2 * HOUR)
+    assert world.paid() == [100]
 
 
 def test_the_example_fault_is_switched_on_and_a_misspelt_one_is_refused():
