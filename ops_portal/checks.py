@@ -101,7 +101,7 @@ def _provider(name: str, provider: Provider) -> Iterator[CheckMessage]:
         yield Warning(
             f"providers.{name} has neither keys nor a lookup. A person must settle each lost "
             "reply, and nothing stops a restored database from paying again.",
-            hint="Pause this provider before a restore.",
+            hint="Take it out of the configuration during a restore: see docs/deployment.md.",
             id="ops_portal.W004",
         )
     if can.key_lifetime and can.key_lifetime <= provider.timeout + (provider.settle_window or 0):

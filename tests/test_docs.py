@@ -10,6 +10,7 @@ from ops_portal.config import Config
 from ops_portal.sandbox import Sandbox
 from ops_portal.sandbox.server import serving
 from sagas.definitions import registry
+from tests.refunds.test_operations import Desk
 from tests.site import ROOT
 from tests.world import HOUR
 
@@ -53,6 +54,20 @@ def test_the_starting_configuration_never_sends_a_lost_refund_again_unasked(worl
     world.cancel(provider="acme", amount=100)
     world.run(2 * HOUR)
     assert world.paid() == [100]
+
+
+def test_a_restore_can_be_settled_by_hand_at_a_provider_that_is_taken_out(world, staff):
+    desk = Desk(world, staff)
+    blind = world.tables["providers"]["keyless"] | {"lookup": "none"}
+    world.configure(providers={"keyless": None})
+    world.cancel("paid before", provider="keyless")
+    world.cancel("not yet", provider="keyless")
+    world.run()
+    desk.together("was_paid", world.step("payment", "paid before").pk, reference="re_earlier")
+    world.configure(providers={"keyless": blind})
+    desk.ask("retry", world.step("payment", "not yet").pk)
+    world.run(HOUR)
+    assert (world.paid("paid before"), world.paid("not yet")) == ([], [45500])
 
 
 def test_the_example_fault_is_switched_on_and_a_misspelt_one_is_refused():
