@@ -46,6 +46,18 @@ def test_the_example_configuration_loads(page):
     assert Config(**tomllib.loads(example)).providers["acme"].settle_window == 300
 
 
+@pytest.mark.parametrize("page", ["providers", "monitoring", "deployment"])
+def test_the_other_tables_load_with_their_secrets_from_the_environment(page, monkeypatch, tmp_path):
+    (tmp_path / "acme.py").write_text(examples("docs/providers.md", "python")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    secrets = {"SECRET": "whsec_" + "A" * 44, "URL": "https://chat.example/hook"}
+    for example in examples(f"docs/{page}.md", "toml"):
+        with monkeypatch.context() as patch:
+            for name, key in re.findall(r"(OPS_PORTAL_\w+__(\w+))", example):
+                patch.setenv(name, secrets.get(key, "a-secret"))
+            Config(**tomllib.loads(example.replace('"..."', f'"{"5A" * 32}"')))
+
+
 def test_the_starting_configuration_never_sends_a_lost_refund_again_unasked(world):
     tables = tomllib.loads((ROOT / "deploy/config.example.toml").read_text())
     acme = tables["providers"]["acme"] | {"url": world.tables["providers"]["keyless"]["url"]}
@@ -91,5 +103,9 @@ def test_the_example_saga_runs(world, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

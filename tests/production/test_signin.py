@@ -13,6 +13,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from refunds.acts.second_person import objection
 from tests.production.identity import identity_provider, one_time_code
 
 PASSWORD = "only-for-these-tests"
@@ -213,6 +214,14 @@ class TestCompanyAccounts:
         user = get_user(client)
         assert not user.is_superuser
         assert not user.has_usable_password()
+
+    def test_a_persons_local_account_is_no_second_person(self, client, company, person):
+        company.claims["email"] = "ada@example.com"
+        self.sign_in(client)
+        local = person("Approver")
+        assert not objection(get_user(client), local)
+        local.email = "ada@example.com"
+        assert objection(get_user(client), local)
 
     def test_groups_may_come_in_the_id_token_and_as_one_name(self, client, company):
         del company.claims["groups"]
