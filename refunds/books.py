@@ -3,7 +3,7 @@
 It is read under lock in a few queries, changed in memory, and saved in a few more.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from django.db.models import Model, Sum
 from refunds.brake import Brake
 from refunds.config import business
 from refunds.models import Cancellation, Order, OutsideRefund, PartialRefund, Payment, Refund
+from refunds.outside import CREDITS
 from refunds.reasons import Need
 from refunds.refunding import plan_refund
 from refunds.requests import Conflict, PaymentDetails, Request
@@ -49,10 +50,12 @@ class Books:
         known = [payment.pk for payment in self.payments.values()]
         outside = OutsideRefund.objects.filter(payment__in=known, failed=False)
         self.found_outside = dict(outside.values_list("payment").annotate(Sum("amount")))
-        sent = Refund.objects.filter(
-            payment__in=known, step__kind="cancellation", withdrawn_at=None
-        )
-        self.cancellation_refunds = Counter(sent.values_list("payment", flat=True))
+        credits = CREDITS.filter(refund__payment__in=known)
+        self.credited = dict(credits.values_list("refund__payment").annotate(Sum("amount")))
+        self.cancellation_refunds: dict[int, list[Refund]] = defaultdict(list)
+        earlier = Refund.objects.filter(payment__in=known, step__kind="cancellation")
+        for refund in earlier.select_related("step").order_by("pk"):
+            self.cancellation_refunds[refund.payment_id].append(refund)
 
         self.brake = Brake({request.currency for request in requests}, now)
         self.changed_orders: dict[str, Order] = {}
@@ -99,9 +102,11 @@ class Books:
             taken = payment.promised + max(taken, outside)
         return max(details.amount - taken, 0)
 
-    def earlier_cancellation_refunds(self, details: PaymentDetails) -> int:
-        payment = self.payments.get(details.identity)
-        return self.cancellation_refunds[payment.pk] if payment else 0
+    def paid_by_mistake(self, payment: Payment) -> list[int]:
+        """The refunds that went out before their cancellations were withdrawn."""
+        return [
+            each.amount for each in self.cancellation_refunds[payment.pk] if not each.withdrawn_at
+        ]
 
     # Entries
 
@@ -117,19 +122,29 @@ class Books:
         self.payments[details.identity] = self.changed_payments[details.identity] = payment
         return payment
 
-    def promise(self, request: Request, payment: Payment, amount: int, reference: str) -> StepPlan:
+    def promise(
+        self, request: Request, payment: Payment, amount: int, reference: str, is_rest: bool = False
+    ) -> StepPlan:
+        """`is_rest` says that the amount is what all other refunds have left of the payment."""
         payment.promised += amount
+        found = self.found_outside.get(payment.pk, 0)
+        allowed_for = max(payment.accounted_outside, found if is_rest else 0)
         refund = Refund(
             reference=reference,
             amount=amount,
             currency=request.currency,
             promised_at=self.now,
             due_by=self.due_by,
+            outside_not_ours=max(allowed_for - self.credited.get(payment.pk, 0), 0),
         )
         self.refunds[reference] = payment, refund
         plan = plan_refund(request, payment, amount, reference)
-        if self.found_outside.get(payment.pk, 0) > payment.accounted_outside:
+        if found > payment.accounted_outside:
             plan.attention = Need.OUTSIDE_REFUND
+        for earlier in self.cancellation_refunds[payment.pk]:
+            if (step := earlier.step).key == reference:  # Withdrawn, perhaps after some sends.
+                used_up = step.key_spent or bool(step.key_used_at and step.body != plan.body)
+                plan.key_serial = step.key_serial + used_up
         return plan
 
     def add(self, request: Request, record: Record, plan: SagaPlan) -> None:

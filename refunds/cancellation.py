@@ -142,6 +142,8 @@ def plan(
     kitchen.overdue_after = KITCHEN_OVERDUE_AFTER
     if kitchen.skipped and request.stage not in STAGES:
         kitchen.attention = Need.CONFIRM_STAGE
+    given_back = _benefits_given_back(withdrawn)
+    benefits = [vars(each) for each in request.benefits if (each.kind, each.code) not in given_back]
     steps = [
         step("order", "order", customer_id=request.customer_id, **why, **promise),
         *(refunds or [step("payment", LOCAL, needed=False)]),
@@ -150,10 +152,10 @@ def plan(
         step(
             "campaign",
             "campaign",
-            request.benefits and not _gave_benefits_back(withdrawn),
+            benefits,
             customer_id=request.customer_id,
             currency=request.currency,
-            benefits=[vars(benefit) for benefit in request.benefits],
+            benefits=benefits,
         ),
     ]
     return SagaPlan(CANCELLATION.kind, request.order_id, steps)
@@ -165,15 +167,15 @@ def stage_on_trust(request: CancellationRequest) -> str:
     return request.stage if trusted else ""
 
 
-def _gave_benefits_back(withdrawn: list[Cancellation]) -> bool:
-    return (
-        bool(withdrawn)
-        and Step.objects.filter(
-            saga__in=[each.saga_id for each in withdrawn],
-            name=RestoreBenefits.name,
-            state__in=[State.DONE, State.COMPENSATED],
-        ).exists()
+def _benefits_given_back(withdrawn: list[Cancellation]) -> set[tuple[str, str]]:
+    if not withdrawn:
+        return set()
+    steps = Step.objects.filter(
+        saga__in=[each.saga_id for each in withdrawn],
+        name=RestoreBenefits.name,
+        state__in=[State.DONE, State.COMPENSATED],
     )
+    return {(each["kind"], each["code"]) for step in steps for each in step.body["benefits"]}
 
 
 def _follow_up(step: Step, name: str, service: str, body: dict[str, Any]) -> StepPlan:

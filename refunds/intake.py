@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import Enum
 
 from django.db import IntegrityError, transaction
+from django.dispatch import Signal
 
 from refunds import cancellation
 from refunds.books import Books
@@ -18,6 +19,9 @@ from sagas.keys import derive_key
 
 # A new order has no row to lock yet, so the loser of a race starts again and finds the winner's.
 RACES = 8
+
+# Sent with `payments` in the transaction that accepts them, so before any refund of them goes.
+payments_noted = Signal()
 
 
 class Acceptance(Enum):
@@ -48,6 +52,7 @@ def _accept(requests: Sequence[Request]) -> list[Acceptance | Conflict]:
         except Conflict as conflict:
             results.append(conflict)
     saved = books.save()
+    payments_noted.send(None, payments=books.changed_payments.values())
     stages = {r.saga_id: r.stage for r in saved if isinstance(r, Cancellation) and r.stage}
     accruing.accrue_restaurants(stages, books.now)
     return results
@@ -66,13 +71,14 @@ def _cancel(request: CancellationRequest, books: Books) -> Acceptance:
     for details in request.payments:
         amount = books.remaining(details)
         payment = books.note_payment(request, details)
+        paid = books.paid_by_mistake(payment)
         if details.refund_amount is not None:
-            amount = min(amount, details.refund_amount)
-        if amount:
+            amount = min(amount, details.refund_amount - sum(paid))
+        if amount > 0:
             # A withdrawn refund never went out, so its successor takes over its reference.
-            serial = books.earlier_cancellation_refunds(details)
-            reference = derive_key(request.order_id, "cancellation", serial, *details.identity)
-            steps.append(books.promise(request, payment, amount, reference))
+            reference = derive_key(request.order_id, "cancellation", len(paid), *details.identity)
+            is_rest = details.refund_amount is None
+            steps.append(books.promise(request, payment, amount, reference, is_rest))
 
     promise = {
         "currency": request.currency,

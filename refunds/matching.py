@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.outside import write_off
 from refunds.providers.base import RemoteRefund, RemoteStatus
 from refunds.reasons import Need
 from refunds.repayments import refund_step_id
@@ -78,6 +79,8 @@ class _Book:
     cleared_to_send: bool = False
 
     def read(self, listing: Listing, step: Step, now: datetime) -> Outcome:
+        if step.state == State.PENDING and not step.sent_at:
+            self.reclaim(listing.refunds, step)
         recorded, unrecorded = self.split(listing.refunds, step)
         siblings = {other.key for other in self.steps} - {step.key}
         others = [remote for remote in unrecorded if remote.reference not in siblings]
@@ -105,9 +108,19 @@ class _Book:
             return Outcome(Verdict.DEFERRED, "another refund of this payment is in flight")
         self.note_outside(others, step, now)
         if self.has_unreviewed():
-            return Outcome(Verdict.ABSENT, attention=Need.OUTSIDE_REFUND)
+            # A hold keeps its reason, so whoever is about to pay is told through the error.
+            error = "someone else has refunded it" if step.attention == Need.BANK_TRANSFER else ""
+            return Outcome(Verdict.ABSENT, error, attention=Need.OUTSIDE_REFUND)
         self.cleared_to_send = True
         return Outcome(Verdict.ABSENT)
+
+    def reclaim(self, listed: list[RemoteRefund], step: Step) -> None:
+        """After a restore, our refund looks like someone else's until its request is replayed."""
+        for remote in listed:
+            is_ours = remote.reference == step.key and remote.status != RemoteStatus.FAILED
+            if is_ours and (outside := self.outside.pop((step.service, remote.id), None)):
+                write_off(outside, self.payment)
+                outside.delete()
 
     def found(
         self, ours: RemoteRefund, strangers: list[RemoteRefund], step: Step, now: datetime
@@ -134,8 +147,7 @@ class _Book:
         for remote in listed:
             if outside := self.outside.get((step.service, remote.id)):
                 if remote.status == RemoteStatus.FAILED and not outside.failed:
-                    outside.failed = True
-                    outside.save(update_fields=["failed"])
+                    write_off(outside, self.payment)
             elif remote.id in owners:
                 if owners[remote.id] == refund_step_id(step):
                     recorded = remote

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from refunds import matching, repayments
+from refunds import matching, outside, repayments
 from refunds.config import business
 from refunds.models import Cancellation, Payment, Repayment
 from refunds.providers.base import CANNOT_RECEIVE, Provider, RefundRequest
@@ -101,6 +101,7 @@ class RefundPayment(Action):
                 report.outcome = Outcome(
                     Verdict.ACCEPTED, "no longer listed", attention=Reason.UNCONFIRMED
                 )
+        outside.flag_shortfalls(reports, now)
 
     def apply(self, reports: Sequence[Report], now: datetime) -> None:
         repayments.record(reports, self.method, now)

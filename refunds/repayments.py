@@ -8,6 +8,7 @@ from django.dispatch import Signal
 
 from refunds.models import Refund, Repayment
 from refunds.providers.base import RemoteRefund
+from refunds.reasons import Need
 from sagas.definitions import Report
 from sagas.models import Step
 from sagas.states import State, Verdict
@@ -16,10 +17,7 @@ from sagas.states import State, Verdict
 refunds_paid = Signal()
 refunds_failed = Signal()
 
-STATUS_BY_STATE: dict[str, str] = {
-    State.ACCEPTED: Refund.Status.SENT,
-    State.DONE: Refund.Status.PAID,
-}
+BOUNCED = (Refund.Status.PAID, Refund.Status.PROMISED)
 
 
 def refund_step_id(step: Step) -> int:
@@ -58,9 +56,9 @@ def record(reports: Sequence[Report], method: str, now: datetime) -> None:
             new.append(repayment)
         if repayment:
             _update(repayment, report, now)
-        if (new_status := STATUS_BY_STATE.get(step.state, Refund.Status.PROMISED)) != status:
+        if (new_status := _status_of(step)) != status:
             moved[new_status].append(refund_id)
-        if step.state == State.FAILED:
+        if step.state == State.FAILED or (status, new_status) == BOUNCED:
             failed.append(refund_id)
 
     Repayment.objects.bulk_create(new)
@@ -68,6 +66,12 @@ def record(reports: Sequence[Report], method: str, now: datetime) -> None:
         set_status(ids, status, now)
     if failed:
         refunds_failed.send(None, refund_ids=failed, now=now)
+
+
+def _status_of(step: Step) -> str:
+    if step.state == State.DONE and step.attention != Need.STAND_IN_FAILED:
+        return Refund.Status.PAID
+    return Refund.Status.SENT if step.state == State.ACCEPTED else Refund.Status.PROMISED
 
 
 def _update(repayment: Repayment, report: Report, now: datetime) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sagas.config import Retry
-from sagas.states import FAILURES, Call, Outcome, Reason, State, Verdict
+from sagas.states import FAILURES, NO_EFFECT, Call, Outcome, Reason, State, Verdict
 
 # A lookup may page for this many timeouts.
 LOOKUP_TIMEOUTS = 3
@@ -146,6 +146,8 @@ def _take_refusal(
         # It says nothing of the earlier call, which may be the very reason for the refusal.
         wake_at = now if call == Call.SEND else _later(now, rules.retry.max_delay)
         return _park(step._replace(wake_at=wake_at), Reason.REFUSED_AFTER_UNKNOWN, rules)
+    if call == Call.LOOK and step.state in NO_EFFECT and not step.wants_sending:
+        return step._replace(key_spent=True, wake_at=None)  # No news, so its reason stands.
     return step._replace(
         state=State.FAILED,
         attention=Reason.REVERSED if step.state == State.DONE else outcome.attention,

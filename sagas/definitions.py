@@ -26,6 +26,8 @@ class StepPlan:
     # Starts parked, with this reason for a person.
     attention: str = ""
     overdue_after: float | None = None
+    # Which key to begin with, where a withdrawn step has used up the earlier ones.
+    key_serial: int = 0
 
 
 @dataclass(slots=True)

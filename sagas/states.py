@@ -27,6 +27,7 @@ class State(TextChoices):
 
 
 UNFINISHED = (State.PENDING, State.UNKNOWN, State.ACCEPTED)
+NO_EFFECT = (State.PENDING, State.FAILED)
 
 
 class Call(TextChoices):
@@ -67,6 +68,10 @@ class Reason(TextChoices):
     REVERSED = "reversed", _("It succeeded and later failed")
     # The only reason that stops no retry: ops are told, and the step keeps trying.
     BLOCKED = "blocked", _("Waiting for something that only we can fix")
+
+
+# An outage can cause these, so its end resumes the step with nobody asking.
+OUTAGE_REASONS = (Reason.OUT_OF_ATTEMPTS, Reason.SETUP)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from ops_portal.config import Config
 from ops_portal.sandbox import Sandbox
 from ops_portal.sandbox.server import serving
 from sagas.definitions import registry
-from tests.refunds.test_operations import Desk
+from tests.refunds.desk import Desk
 from tests.site import ROOT
 from tests.world import HOUR
 

@@ -47,6 +47,9 @@ class Operation(Generic[Target]):
     def check(self, target: Target, params: Json, now: datetime) -> None:
         """Runs when the act is requested, and again just before it is performed."""
 
+    def while_it_waits(self, target: Target, now: datetime) -> None:
+        """Runs when approval is asked for, to start whatever may bring the facts up to date."""
+
     def perform(self, target: Target, params: Json, now: datetime) -> Json | None:
         """Does it. What it returns is kept as the act's result."""
         raise NotImplementedError

@@ -54,6 +54,7 @@ def submit(
             waits = operation.needs_approval(locked, params)
             if waits:
                 _make_way(operation, target, facts)
+                operation.while_it_waits(locked, now)
             subject, saga_id = operation.subject(locked)
             return Act.objects.create(
                 operation=operation.name,

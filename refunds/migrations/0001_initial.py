@@ -157,6 +157,7 @@ class Migration(migrations.Migration):
                 ("due_by", models.DateTimeField(verbose_name="due by")),
                 ("paid_at", models.DateTimeField(null=True, verbose_name="confirmed")),
                 ("withdrawn_at", models.DateTimeField(null=True, verbose_name="withdrawn")),
+                ("outside_not_ours", models.BigIntegerField(default=0)),
                 (
                     "payment",
                     models.ForeignKey(

@@ -66,6 +66,8 @@ class Refund(models.Model):
     due_by = models.DateTimeField(_("due by"))
     paid_at = models.DateTimeField(_("confirmed"), null=True)
     withdrawn_at = models.DateTimeField(_("withdrawn"), null=True)
+    # Of other people's refunds, what was allowed for in this promise, or ruled out in its review.
+    outside_not_ours = models.BigIntegerField(default=0)
 
     class Meta:
         verbose_name = _("refund")

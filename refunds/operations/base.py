@@ -12,7 +12,7 @@ from sagas import store
 from sagas.decisions import Rules, settled_at
 from sagas.definitions import rules_of, rules_without_calls
 from sagas.models import Step
-from sagas.states import Call, NeedsPerson, State
+from sagas.states import NO_EFFECT, OUTAGE_REASONS, Call, NeedsPerson, Reason, State
 from sagas.store import NotAllowed
 
 
@@ -55,9 +55,21 @@ def rules(step: Step) -> Rules:
 
 
 def had_no_effect(step: Step) -> bool:
-    return step.is_open and step.state in (State.PENDING, State.FAILED)
+    return step.is_open and step.state in NO_EFFECT
 
 
 def has_settled(step: Step, now: datetime) -> bool:
     """False while an unknown send could still land unseen, so that nobody can vouch for it."""
     return step.state != State.UNKNOWN or now >= (settled_at(step.progress, rules(step)) or now)
+
+
+def may_send_unasked(step: Step) -> bool:
+    """Then doing it by hand would race with the engine, unless a lookup would see that first."""
+    if step.state not in (State.PENDING, State.UNKNOWN):
+        return False
+    resumes = step.attention in OUTAGE_REASONS and not rules(step).guarantees.lookup
+    return resumes or step.attention in ("", Reason.BLOCKED)
+
+
+def only_a_person_can_tell(step: Step) -> bool:
+    return step.state == State.UNKNOWN and not rules(step).guarantees.lookup

@@ -10,20 +10,27 @@ from refunds.acts.base import Json
 from refunds.acts.roles import APPROVE
 from refunds.models import Payment, Refund, Repayment
 from refunds.money import format_money
-from refunds.operations.base import StepOperation, had_no_effect, has_settled
-from refunds.operations.position import Position, send_refund_again
-from refunds.operations.steps import is_disputable
+from refunds.operations.base import (
+    StepOperation,
+    had_no_effect,
+    has_settled,
+    may_send_unasked,
+    only_a_person_can_tell,
+    rules,
+)
+from refunds.operations.steps import is_disputable, send_refund_again
+from refunds.outside import Position
 from refunds.providers.base import RemoteRefund, RemoteStatus
 from refunds.reasons import Need
 from refunds.refunding import is_refund, plan_wallet_refund
 from sagas import store
 from sagas.definitions import StepPlan
 from sagas.models import Step
-from sagas.states import Call, Outcome, Reason, State, Verdict
+from sagas.states import Call, Outcome, State, Verdict
 from sagas.store import NotAllowed
 
 # Each has a way out of its own, which no other operation may bypass.
-HELD = (Need.RELEASE, Need.BANK_TRANSFER, Need.OUTSIDE_REFUND)
+HELD = (Need.RELEASE, Need.BANK_TRANSFER, Need.OUTSIDE_REFUND, Need.STAND_IN_FAILED)
 
 
 class RefundOperation(StepOperation):
@@ -76,9 +83,11 @@ class WasPaid(RefundOperation):
     asks = ("reference",)
 
     def fits(self, step: Step, now: datetime) -> bool:
-        # One that is still being retried could be paid again while the approval waits.
-        is_stopped = step.state == State.ACCEPTED or step.attention not in ("", Reason.BLOCKED)
-        return is_stopped and step.attention not in HELD and not _is_covered_by_others(step)
+        if may_send_unasked(step):  # It could be paid again while the approval waits.
+            return False
+        if only_a_person_can_tell(step):
+            return True
+        return step.attention not in HELD and not _is_covered_by_others(step)
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         reference = params["reference"].strip()
@@ -100,7 +109,10 @@ class SendRemainder(RefundOperation):
     asks = ("amount",)
 
     def fits(self, step: Step, now: datetime) -> bool:
-        if step.attention in ("", Need.RELEASE, Need.BANK_TRANSFER) or step.state == State.ACCEPTED:
+        if step.attention in ("", Need.RELEASE, Need.BANK_TRANSFER):
+            return False
+        # Another amount goes under another key, so first it must be known that ours was not paid.
+        if step.state in (State.ACCEPTED, State.DONE) or only_a_person_can_tell(step):
             return False
         is_affected = step.attention == Need.OUTSIDE_REFUND or Position.of(step).unreviewed > 0
         return is_affected and has_settled(step, now)
@@ -117,17 +129,36 @@ class SendRemainder(RefundOperation):
             )
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
-        refund, payment, owed, outside = Position.of(step)
-        if covered := owed - params["amount"]:
-            repayments.add_paid(refund, Repayment.Method.SOMEONE_ELSE, covered, "", now)
-        payment.promised -= covered
-        reviewed = max(outside, payment.accounted_outside)
-        payment.accounted_outside = min(reviewed, payment.amount - payment.promised)
-        payment.save()
-        if params["amount"]:
-            store.send_again(step, now, step.body | {"amount": params["amount"]})
-        else:
-            _close_as_paid(step, refund, now)
+        position = Position.of(step)
+        position.review(position.owed - params["amount"], "", now)
+        store.send_again(step, now, step.body | {"amount": params["amount"]})
+        if not params["amount"]:  # Done like any refund, so that it is looked up again later.
+            store.settle(step, Call.PERSON, Outcome(Verdict.DONE), now)
+
+
+class MadeGood(RefundOperation):
+    name = "made_good"
+    label = _("It has been made good")
+    help = _("Pay this amount at the provider or by bank transfer, then give the reference.")
+    asks = ("reference",)
+
+    def fits(self, step: Step, now: datetime) -> bool:
+        return step.attention == Need.STAND_IN_FAILED
+
+    def facts(self, step: Step) -> Json:
+        shortfall = {"amount": Position.of(step).shortfall} if is_refund(step) else {}
+        return super().facts(step) | shortfall
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        position, reference = Position.of(step), params["reference"].strip()
+        if (unseen := position.shortfall - position.uncredited) > 0:
+            position.payment.outside_refunds.update_or_create(
+                provider=position.payment.provider,
+                provider_refund_id=reference,
+                defaults={"amount": unseen, "failed": False, "found_at": now},
+            )
+        Position.of(step).review(position.shortfall, reference, now)
+        store.settle(step, Call.PERSON, Outcome(Verdict.DONE, detail=reference), now)
 
 
 class HoldForBankTransfer(RefundOperation):
@@ -143,6 +174,7 @@ class HoldForBankTransfer(RefundOperation):
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         store.park(step, Need.BANK_TRANSFER)
+        _look_for_other_refunds(step, now)
 
 
 class NotPaidHold(RefundOperation):
@@ -171,7 +203,8 @@ class RecordBankTransfer(RefundOperation):
         refund, _, owed, _ = Position.of(step)
         method = Repayment.Method.BANK_TRANSFER
         repayments.add_paid(refund, method, owed, params["reference"].strip(), now)
-        _close_as_paid(step, refund, now)
+        repayments.set_status([refund.pk], Refund.Status.PAID, now)
+        store.amend(step, now, state=State.COMPENSATED)
 
 
 class ReleaseHold(RefundOperation):
@@ -200,6 +233,9 @@ class RefundToWallet(RefundOperation):
             return None
         return plan_wallet_refund(step, Position.of(step).payment.order.customer_id)
 
+    def while_it_waits(self, step: Step, now: datetime) -> None:
+        _look_for_other_refunds(step, now)
+
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         plan = self.plan(step)
         assert plan, "checked under the same lock"
@@ -207,7 +243,8 @@ class RefundToWallet(RefundOperation):
 
 
 def _may_pay_another_way(step: Step) -> bool:
-    return had_no_effect(step) and step.attention not in HELD and not Position.of(step).unreviewed
+    is_held = step.attention in (*HELD, Need.HELD_BY_HAND)
+    return had_no_effect(step) and not (is_held or Position.of(step).unreviewed)
 
 
 def _is_covered_by_others(step: Step) -> bool:
@@ -215,6 +252,7 @@ def _is_covered_by_others(step: Step) -> bool:
     return step.state != State.ACCEPTED and Position.of(step).unreviewed > 0
 
 
-def _close_as_paid(step: Step, refund: Refund, now: datetime) -> None:
-    repayments.set_status([refund.pk], Refund.Status.PAID, now)
-    store.amend(step, now, state=State.COMPENSATED)
+def _look_for_other_refunds(step: Step, now: datetime) -> None:
+    """None has been looked for since it was parked. Nothing waits: the provider may be down."""
+    if rules(step).guarantees.lookup and not step.progress.wants_sending:
+        store.look_once(step, now)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -22,6 +22,8 @@ from sagas.states import State
 from sagas.store import NotAllowed
 
 MAX_WITHDRAWALS = 500
+# One that is withdrawn already opens again if a refund that had gone out comes back.
+WITHDRAWABLE = Q(withdrawn_at=None) | Q(saga__closed_at=None)
 
 
 class RefundPart(Operation[Payment]):
@@ -86,7 +88,7 @@ class Withdraw(Operation[str]):
             raise NotAllowed(gettext("Choose from 1 to %(most)s cancellations.") % most)
 
     def perform(self, selection: str, params: Json, now: datetime) -> Json:
-        chosen = Cancellation.objects.filter(saga__in=params["sagas"], withdrawn_at=None)
+        chosen = Cancellation.objects.filter(WITHDRAWABLE, saga__in=params["sagas"])
         _lock_orders(chosen.values_list("order", flat=True))
         withdrawn, refused = [], []
         for cancellation in chosen.order_by("saga"):
@@ -101,9 +103,12 @@ class Withdraw(Operation[str]):
 @transaction.atomic
 def _withdraw(cancellation: Cancellation, now: datetime) -> list[str]:
     steps = store.lock_saga(cancellation.saga_id)
-    unpaid = Refund.objects.filter(step__in=steps, paid_at=None)
+    if cancellation.order.cancellations.filter(pk__gt=cancellation.pk, withdrawn_at=None).exists():
+        raise NotAllowed(gettext("The order has been cancelled anew, and counts on this refund."))
+    unpaid = Refund.objects.filter(step__in=steps, paid_at=None, withdrawn_at=None)
     partly_paid = Repayment.objects.filter(refund__in=unpaid, failed_at=None, paid_at__isnull=False)
-    if partly_paid.exists() or any(step.attention == Need.BANK_TRANSFER for step in steps):
+    held = any(step.attention in (Need.BANK_TRANSFER, Need.HELD_BY_HAND) for step in steps)
+    if held or partly_paid.exists():
         raise NotAllowed(gettext("Its refund is being paid another way. Settle that first."))
     gone_out = [step.name for step in steps if _has_gone_out(step)]
     store.withdraw(steps, now)
@@ -113,7 +118,7 @@ def _withdraw(cancellation: Cancellation, now: datetime) -> list[str]:
     unpaid.update(status=Refund.Status.WITHDRAWN, withdrawn_at=now)
     _forget_what_it_said(cancellation.order)
     accruing.reverse_all(cancellation, now)
-    cancellation.withdrawn_at = now
+    cancellation.withdrawn_at = cancellation.withdrawn_at or now
     cancellation.save(update_fields=["withdrawn_at"])
     return gone_out
 

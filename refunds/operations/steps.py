@@ -4,12 +4,19 @@ from datetime import datetime
 
 from django.utils.translation import gettext_lazy as _
 
+from refunds import repayments
 from refunds.acts.base import Json
 from refunds.cancellation import PayForFood, StopKitchen
 from refunds.compensation import accruing
 from refunds.models import Cancellation
-from refunds.operations.base import StepOperation, has_settled, rules
-from refunds.operations.position import send_refund_again
+from refunds.operations.base import (
+    StepOperation,
+    has_settled,
+    may_send_unasked,
+    only_a_person_can_tell,
+    rules,
+)
+from refunds.outside import Position
 from refunds.reasons import Need
 from refunds.refunding import is_refund
 from sagas import store
@@ -84,6 +91,20 @@ class CorrectStage(StepOperation):
         accruing.accrue_restaurants({step.saga_id: params["stage"]}, now)
 
 
+class HoldByHand(StepOperation):
+    name = "hold_by_hand"
+    label = _("Hold it, and see to it by hand")
+    help = _("Stops all sends, so that what you do in the other system is not done twice.")
+
+    def applies(self, step: Step, now: datetime) -> bool:
+        can = rules(step)
+        needs_it = can.moves_value and not can.guarantees.lookup
+        return needs_it and _is_underway(step) and may_send_unasked(step)
+
+    def perform(self, step: Step, params: Json, now: datetime) -> None:
+        store.amend(step, now, attention=Need.HELD_BY_HAND)
+
+
 class WasDone(StepOperation):
     name = "was_done"
     label = _("It was done")
@@ -92,7 +113,8 @@ class WasDone(StepOperation):
 
     def applies(self, step: Step, now: datetime) -> bool:
         has_its_own = is_refund(step) or step.name == StopKitchen.name or step.service == LOCAL
-        return _is_underway(step) and not has_its_own
+        could_count_twice = rules(step).moves_value and may_send_unasked(step)
+        return _is_underway(step) and not (has_its_own or could_count_twice)
 
     def needs_approval(self, step: Step, params: Json) -> bool:
         return rules(step).moves_value
@@ -112,6 +134,8 @@ class SendAgain(StepOperation):
     def applies(self, step: Step, now: datetime) -> bool:
         if step.state == State.FAILED:
             return step.attention in (Reason.REFUSED, Reason.REVERSED)
+        if step.state == State.PENDING:
+            return step.attention == Need.HELD_BY_HAND
         # Where a repeat is harmless, a plain retry does the same.
         return rules(step).moves_value and is_disputable(step, now)
 
@@ -133,6 +157,8 @@ class GiveUp(StepOperation):
     def applies(self, step: Step, now: datetime) -> bool:
         definition = registry.get(step.kind)
         if not (definition and _is_underway(step)) or step.compensates_id or is_refund(step):
+            return False
+        if step.attention == Need.HELD_BY_HAND:
             return False
         if definition.in_sequence:
             return step.state == State.PENDING
@@ -173,8 +199,18 @@ def is_disputable(step: Step, now: datetime) -> bool:
     """The engine can find out no more, so a person's word that nothing happened may be taken."""
     if step.state == State.ACCEPTED:
         return step.attention == Reason.UNCONFIRMED
-    waits_for_a_person = step.attention not in ("", Reason.BLOCKED, Need.OUTSIDE_REFUND)
+    if step.attention == Need.OUTSIDE_REFUND:
+        return only_a_person_can_tell(step) and has_settled(step, now)
+    waits_for_a_person = step.attention not in ("", Reason.BLOCKED)
     return step.state == State.UNKNOWN and waits_for_a_person and has_settled(step, now)
+
+
+def send_refund_again(step: Step, now: datetime) -> None:
+    """On a person's word that ours was not paid, which says nothing of someone else's."""
+    repayments.write_off_pending(step, now)
+    store.send_again(step, now)
+    if Position.of(step).unreviewed:
+        store.park(step, Need.OUTSIDE_REFUND)
 
 
 def _is_underway(step: Step) -> bool:

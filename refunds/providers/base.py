@@ -91,7 +91,7 @@ class RemoteRefund:
 class Event:
     """What a webhook says of one refund."""
 
-    # Each id under which a request may have named the payment.
+    # Each id under which a request may have named the payment, the usual one first.
     payment_ids: list[str]
     refund: RemoteRefund
 

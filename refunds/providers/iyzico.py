@@ -180,7 +180,9 @@ class Iyzico(Provider):
         paid = any(each.status == RemoteStatus.SUCCEEDED for each in refunds)
         if not paid and payment.payment_refund_status != "NOT_REFUNDED":
             raise unreadable("the payment is marked as refunded, but no refund is listed")
-        return refunds
+        # An attempt that was only put off would otherwise be read as a refusal.
+        later = {code for code, known in self._errors().items() if known.verdict != Verdict.REFUSED}
+        return [each for each in refunds if each.code not in later]
 
     async def check(self, http: Http) -> list[str]:
         await self._report({"paymentConversationId": NO_SUCH_PAYMENT}, http)
@@ -191,6 +193,9 @@ class Iyzico(Provider):
         signature = hmac.digest(key, (nonce + path).encode() + body, "sha256").hex()
         claim = f"apiKey:{self.api_key.get_secret_value()}&randomKey:{nonce}&signature:{signature}"
         return f"IYZWSv2 {base64.b64encode(claim.encode()).decode()}"
+
+    def _errors(self) -> dict[str, Outcome]:
+        return ERRORS | dict.fromkeys(self.low_balance_codes, LOW_BALANCE)
 
     async def _report(self, query: dict[str, str], http: Http) -> list[dict[str, Any]]:
         return parse(Report, await self._call(REPORT, http, query=f"?{urlencode(query)}")).payments
@@ -213,6 +218,5 @@ class Iyzico(Provider):
             return answer
         code, known = str(answer.get("errorCode") or ""), None
         if code and reply.status < 500:  # Errors come under any status, 200 included.
-            errors = ERRORS | dict.fromkeys(self.low_balance_codes, LOW_BALANCE)
-            known = errors.get(code, Outcome(Verdict.UNKNOWN))
+            known = self._errors().get(code, Outcome(Verdict.UNKNOWN))
         raise failure(reply, code, answer.get("errorMessage"), known)

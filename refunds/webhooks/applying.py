@@ -10,6 +10,7 @@ from datetime import datetime
 from refunds import matching
 from refunds.config import business
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.outside import write_off
 from refunds.providers.base import Capabilities, RemoteRefund, RemoteStatus
 from refunds.reasons import Need
 from refunds.webhooks.models import Notice, Result
@@ -20,7 +21,8 @@ from sagas.states import Call, Outcome, State, Verdict
 
 def apply(notice: Notice, now: datetime) -> Result:
     """Call it in a transaction."""
-    payments = Payment.objects.filter(provider=notice.provider, payment_id__in=notice.payment_ids)
+    ids = [notice.payment_id, *notice.other_payment_ids]
+    payments = Payment.objects.filter(provider=notice.provider, payment_id__in=ids)
     if not payments.exists():
         return Result.UNKNOWN_PAYMENT
     step_ids = Refund.objects.filter(payment__in=payments).values_list("step", flat=True)
@@ -58,7 +60,12 @@ class _Case:
     def decide(self) -> Result:
         identity = {"provider": self.payment.provider, "provider_refund_id": self.remote.id}
         outside = self.payment.outside_refunds.filter(**identity)
-        came_back = self.failed and outside.filter(failed=False).update(failed=True)
+        if came_back := self.failed and outside.filter(failed=False).first():
+            write_off(came_back, self.payment)
+            for step in _with_wallets(self.steps):
+                if step.state == State.DONE:  # It may have stood in for this one.
+                    store.settle(step, Call.NOTICE, Outcome(Verdict.ABSENT), self.now)
+            self.payment.refresh_from_db()
         for step in self.steps:
             recorded = Repayment.objects.filter(refund__step=step, **identity)
             if repayment := recorded.exclude(method=Repayment.Method.SOMEONE_ELSE).last():

@@ -12,6 +12,6 @@ def surplus_refunds() -> Iterator[str]:
     )
     for notice in Notice.objects.filter(~Exists(came_back), result=Result.SURPLUS).iterator():
         yield (
-            f"payment {notice.payment_ids[0]}: {notice.provider} made refund {notice.refund_id} of "
+            f"payment {notice.payment_id}: {notice.provider} made refund {notice.refund_id} of "
             f"{notice.amount} for {notice.reference}, which was settled in another way"
         )

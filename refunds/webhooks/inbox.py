@@ -1,13 +1,14 @@
 """Keeps each notice until it has been applied."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 
 from refunds.config import business
+from refunds.models import Payment
 from refunds.providers.base import Event
 from refunds.webhooks.applying import apply
 from refunds.webhooks.models import WAITING, Notice, Result
@@ -29,7 +30,8 @@ def receive(provider: str, events: Sequence[Event], now: datetime) -> None:
     notices = [
         Notice(
             provider=provider,
-            payment_ids=[_fit(each) for each in event.payment_ids],
+            payment_id=_fit(event.payment_ids[0]),
+            other_payment_ids=[_fit(each) for each in event.payment_ids[1:]],
             refund_id=_fit(event.refund.id),
             reference=_fit(event.refund.reference or ""),
             amount=event.refund.amount,
@@ -41,6 +43,7 @@ def receive(provider: str, events: Sequence[Event], now: datetime) -> None:
             due_at=now,
         )
         for event in events
+        if event.payment_ids
     ]
     Notice.objects.bulk_create(notices, ignore_conflicts=True)
     ids = [notice.refund_id for notice in notices]
@@ -50,6 +53,13 @@ def receive(provider: str, events: Sequence[Event], now: datetime) -> None:
 
 def apply_waiting(now: datetime, **kwargs: Any) -> None:
     for notice in Notice.objects.filter(WAITING, due_at__lte=now).order_by("due_at")[:PER_TICK]:
+        _attempt(notice)
+
+
+def apply_to_new(payments: Iterable[Payment], **kwargs: Any) -> None:
+    """Without a lookup, only these notices can stop a payment from being refunded again."""
+    ids = [payment.payment_id for payment in payments]
+    for notice in Notice.objects.filter(WAITING, payment_id__in=ids).order_by("pk"):
         _attempt(notice)
 
 

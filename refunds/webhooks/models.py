@@ -20,7 +20,8 @@ class Notice(models.Model):
     """What a provider's signed event said of one refund. The event's other data is not kept."""
 
     provider = models.CharField(max_length=100)
-    payment_ids = models.JSONField()
+    payment_id = models.CharField(max_length=200)
+    other_payment_ids = models.JSONField()
     refund_id = models.CharField(max_length=200)
     reference = models.CharField(max_length=200, blank=True)
     amount = models.BigIntegerField()
@@ -36,6 +37,7 @@ class Notice(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], condition=WAITING, name="notice_waiting"),
+            models.Index(fields=["payment_id"], condition=WAITING, name="notice_payment"),
             models.Index(fields=["id"], condition=Q(result=Result.SURPLUS), name="notice_surplus"),
         ]
         constraints = [

@@ -13,7 +13,7 @@ from sagas.config import engine
 from sagas.decisions import resumed
 from sagas.definitions import Report
 from sagas.models import NEEDS_PERSON, SCHEDULED, Service, Step
-from sagas.states import FAILURES, Call, Reason, State, Verdict
+from sagas.states import FAILURES, OUTAGE_REASONS, Call, State, Verdict
 from sagas.store.writing import StepWriter, write
 
 logger = logging.getLogger(__name__)
@@ -36,15 +36,13 @@ def pick_probe(service: Service, now: datetime) -> list[Step]:
         service.probe_at = now + timedelta(seconds=min(engine().circuit.probe_every, 1))
         service.save(update_fields=["probe_at"])
         return []
-    if step.attention in (Reason.OUT_OF_ATTEMPTS, Reason.SETUP):
+    if step.attention in OUTAGE_REASONS:
         write(step, resumed(step.progress, now))
     return [step]
 
 
 def _parked_by_outage(service: Service) -> Q:
-    return NEEDS_PERSON & Q(
-        attention__in=[Reason.OUT_OF_ATTEMPTS, Reason.SETUP], failed_at__gte=service.failing_since
-    )
+    return NEEDS_PERSON & Q(attention__in=OUTAGE_REASONS, failed_at__gte=service.failing_since)
 
 
 def observe(reports: Sequence[Report], now: datetime) -> None:

@@ -44,6 +44,7 @@ def build_step(plan: StepPlan, kind: str, now: datetime, compensates: Step | Non
         name=plan.name,
         service=plan.service,
         key=plan.key,
+        key_serial=plan.key_serial,
         body=plan.body,
         state=State.SKIPPED if plan.skipped else State.PENDING,
         attention=plan.attention,

@@ -14,7 +14,7 @@ from sagas import wakeups
 from sagas.decisions import Progress, resumed
 from sagas.definitions import Report, StepPlan, rules_without_calls
 from sagas.models import Saga, Service, Step
-from sagas.states import UNFINISHED, Call, Outcome, Reason, SagaState, State, Verdict
+from sagas.states import NO_EFFECT, UNFINISHED, Call, Outcome, Reason, SagaState, State, Verdict
 from sagas.store.advancing import advance, close_finished
 from sagas.store.recording import conclude
 from sagas.store.starting import add_steps, build_step
@@ -91,6 +91,12 @@ def check(steps: Sequence[Step], now: datetime) -> list[Step]:
     chosen = [step for step in steps if can_check(step)]
     _wake([(step, step.progress._replace(wake_at=now)) for step in chosen])
     return chosen
+
+
+def look_once(step: Step, now: datetime) -> None:
+    """Has a parked step looked up, which would otherwise wait for its next send."""
+    assert not step.progress.wants_sending
+    _wake([(step, step.progress._replace(wake_at=now))])
 
 
 def send_again(step: Step, now: datetime, body: dict[str, Any] | None = None) -> None:
@@ -201,5 +207,5 @@ def _require_no_effect(step: Step) -> None:
     _require_no_send(step)
     if not step.is_open:
         raise NotAllowed(_("This step is finished."))
-    if step.state not in (State.PENDING, State.FAILED):
+    if step.state not in NO_EFFECT:
         raise NotAllowed(_("A call may have gone through. Settle its outcome first."))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.providers.rig import Rig
-from tests.refunds.test_operations import Desk
+from tests.refunds.desk import Desk
 from tests.world import DAY, HOUR, MINUTE
 
 
@@ -114,3 +114,12 @@ def test_the_notice_of_a_refund_that_a_person_recorded_counts_once(world, desk, 
     stripe.cancel()
     partial, rest = world.status()["refunds"]
     assert (partial["provider_refund_id"], rest["amount"]) == (first.id, 45500 - 6000 * by_hand)
+
+
+def test_iyzicos_low_balance_passes_although_the_attempt_is_listed(world):
+    rig = Rig(world, "iyzico")
+    rig.configure(low_balance_codes=["10005"])  # The code that the sandbox lists.
+    rig.fail(effect="failed", status=200, body={"status": "failure", "errorCode": "10005"}, times=1)
+    rig.cancel()
+    world.run(HOUR)
+    assert world.paid() == [45500], rig.standing

@@ -235,6 +235,7 @@ def test_a_refund_that_a_person_vouched_for_can_still_fail(world, adyen, staff):
     adyen.fail(effect="done", hang_up=True)
     adyen.refund(6000)
     world.run(MINUTE)
+    adyen.act(staff, "hold_by_hand")
     adyen.act(staff, "was_paid", reference="seen in the Customer Area")
     tell(adyen, adyen.refunds[0], "failed")
     assert adyen.standing == ("failed", "reversed")

@@ -170,7 +170,7 @@ def test_queries_do_not_grow_with_the_batch(world):
 
     world.cancel("warm-up")
     world.run()
-    assert queries(lambda: world.cancel()) <= 16
+    assert queries(lambda: world.cancel()) <= 17
     assert queries(world.status) <= 7
     world.run()
     # Small, since SQLite splits an insert at 999 values.

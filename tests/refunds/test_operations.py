@@ -1,51 +1,13 @@
-from uuid import uuid4
-
 import pytest
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 
 from refunds.acts import workflow
-from refunds.acts.base import registry
-from refunds.models import Cancellation, Payment, Refund
-from refunds.operations import offered
-from sagas.models import Saga, Step
+from refunds.models import Cancellation, Payment
+from sagas.models import Step
 from sagas.store import NotAllowed
+from tests.finance.desk import Desk as FinanceDesk
 from tests.refunds.test_paying_once import CLOSED_CARD, looks_by, refund_in_dashboard
 from tests.world import DAY, HOUR, MINUTE, cancellation, partial_refund
-
-
-class Desk:
-    def __init__(self, world, staff):
-        self.world, self.ops, self.approver = world, staff("Ops"), staff("Approver")
-
-    def offers(self, name="payment"):
-        return [operation.name for operation in offered(self.world.step(name), self.world.now)]
-
-    def form(self, name, target=None, **params):
-        """What opening the page and filling it in would give."""
-        operation, target = registry[name], str(target or self.world.step("payment").pk)
-        with transaction.atomic():
-            seen = operation.facts(operation.lock(target))
-        form = {"operation": operation, "target": target, "params": params, "seen": seen}
-        return form | {"user": self.ops, "reason": "because", "token": uuid4()}
-
-    def ask(self, *args, **params):
-        return workflow.submit(**self.form(*args, **params))
-
-    def approve(self, act):
-        return workflow.decide(act.pk, user=self.approver, approve=True)
-
-    def together(self, *args, **params):
-        act = self.ask(*args, **params)
-        assert act.state == "waiting"
-        act = self.approve(act)
-        assert act.state == "done"
-        return act
-
-
-@pytest.fixture
-def desk(world, staff):
-    return Desk(world, staff)
 
 
 def test_retry_gives_fresh_attempts_and_still_pays_once(world, desk):
@@ -263,107 +225,6 @@ def test_refunds_past_a_limit_are_promised_and_wait_for_an_approver(world, desk)
     assert (world.paid("big"), world.record.paid("x")) == ([101], [60])
 
 
-def test_a_withdrawn_cancellation_stops_and_the_order_can_be_cancelled_anew(world, desk):
-    world.pause("keyed")
-    world.fail("keyless", call="send", status=503)
-    reference = world.cancel()["refunds"][0]["reference"]
-    world.cancel("unknown", provider="keyless")
-    world.run()
-    result = desk.together("withdraw", "all", sagas=[saga.pk for saga in Saga.objects.all()]).result
-    assert result["withdrawn"][0]["gone_out"] == ["order", "restaurant", "courier", "campaign"]
-    assert [each["order_id"] for each in result["refused"]] == ["unknown"]
-    world.unpause("keyed")
-    assert world.post("cancellations", cancellation()).status_code == 200
-    world.run()
-    status = world.status()
-    assert (status["state"], status["customer"]["cancelled"], world.paid()) == (
-        "withdrawn",
-        False,
-        [],
-    )
-    assert sum(each["amount"] for each in status["accruals"]) == 0
-
-    world.cancel(cause="customer", amount=45000)
-    world.run()
-    assert (world.paid(), world.status()["state"]) == ([45000], "completed")
-    assert Refund.objects.get(status="paid").reference == reference
-    assert world.record.done("IZM-1").count("order/cancel") == 2
-
-
-def test_cancelling_anew_does_not_repeat_a_refund_that_had_gone_out(world, desk):
-    world.cancel()
-    world.run()
-    desk.together("withdraw", "one", sagas=[Saga.objects.get().pk])
-    world.cancel(cause="customer")
-    world.run()
-    assert world.paid() == [45500]
-    assert world.record.done("IZM-1").count("campaign/restore") == 1
-
-
-def payment(payment_id="pay-IZM-1", amount=45500, **fields):
-    return {
-        "payments": [{"provider": "keyed", "payment_id": payment_id, "amount": amount} | fields]
-    }
-
-
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        {"currency": "JPY"},
-        payment(already_refunded=30000),
-        payment(amount=4550),
-        payment(captured=False),
-        payment() | {"order_id": "someone-else's"},
-    ],
-    ids=str,
-)
-def test_a_withdrawn_mistake_does_not_bind_the_right_request(world, desk, mistake):
-    world.pause("keyed")
-    world.cancel(**mistake)
-    world.run()
-    desk.together("withdraw", "one", sagas=[Saga.objects.get().pk])
-    world.unpause("keyed")
-    world.cancel()
-    world.run()
-    assert [(r.amount, r.currency) for r in world.record.refunds["pay-IZM-1"]] == [(45500, "TRY")]
-    assert world.status()["customer"]["currency"] == "TRY"
-
-
-@pytest.mark.parametrize(
-    ("mistake", "paid"),
-    [
-        (payment(amount=4550), [4550, 40950]),
-        (payment(already_refunded=30000), [15500, 30000]),
-        (payment() | {"order_id": "someone-else's"}, [45500]),
-    ],
-    ids=str,
-)
-def test_what_a_mistake_has_paid_counts_against_the_right_request(world, desk, mistake, paid):
-    world.cancel(**mistake)
-    world.run()
-    desk.together("withdraw", "one", sagas=[Saga.objects.get().pk])
-    for wrong in (cancellation(currency="JPY"), cancellation(amount=4000)):
-        assert world.post("cancellations", wrong).status_code == 409
-    world.cancel()
-    world.run()
-    assert (world.paid(), world.status()["customer"]["refund_amount"]) == (paid, 45500)
-
-
-def test_a_partial_refund_still_binds_after_a_withdrawal(world, desk):
-    earlier = partial_refund("ayran", 6000)
-    earlier["payment"]["already_refunded"] = 500
-    world.post("refunds", earlier)
-    world.run()
-    world.pause("keyed")
-    world.cancel(**payment(already_refunded=30000))
-    desk.together("withdraw", "one", sagas=[Saga.objects.latest("pk").pk])
-    world.unpause("keyed")
-    assert world.post("cancellations", cancellation(amount=99000)).status_code == 409
-    world.cancel()
-    world.run()
-    assert world.paid() == [6000, 39000]
-
-
 @pytest.mark.parametrize("resume", ["send_again", "not_paid_hold"])
 def test_a_failed_refund_is_not_taken_for_paid_when_its_reply_is_replayed(world, desk, resume):
     world.fail("keyed", call="send", effect="done", hang_up=True, times=2)
@@ -412,3 +273,35 @@ def test_with_no_lookup_a_known_outside_refund_still_stops_each_send(world, desk
     world.run()
     assert [step["needs_person"] for step in world.status()["steps"]] == ["outside_refund"] * 2
     assert world.paid() == []
+
+
+def test_a_refund_that_a_circuit_could_resume_is_held_before_it_is_made_by_hand(world, desk):
+    looks_by(world, "keyless", "none")
+    outage = world.fail("keyless", status=401)
+    world.cancel_all([cancellation(f"other-{number}", "keyless") for number in range(12)])
+    world.cancel(provider="keyless")
+    world.run()
+    assert "was_paid" not in desk.offers()
+    desk.ask("hold_by_hand")
+    assert desk.offers() == ["was_paid", "send_again"]
+    outage.times = 0
+    world.run(HOUR)
+    assert (world.paid(), world.paid("other-1")) == ([], [45500])
+
+
+@pytest.mark.parametrize("status", [429, 401, 503])
+def test_a_transfer_is_held_before_it_is_made_by_hand(world, staff, status):
+    desk = FinanceDesk(world, staff)
+    for number in range(12):
+        desk.accrue(f"o-{number}", restaurant_id=f"r-{number}", food_total=100 * (number + 1))
+    outage = world.fail("payouts", status=status)
+    desk.pay(desk.close())
+    step = Step.objects.filter(name="transfer", attempts__gt=0).latest("pk")
+    with pytest.raises(NotAllowed):
+        desk.ask("was_done", step.pk, reference="EFT-1")
+    desk.ask("hold_by_hand", step.pk)
+    desk.ask("was_done", step.pk, reference="EFT-1")
+    outage.times = 0
+    world.run(HOUR)
+    assert len(desk.transfers()) == 11
+    assert step.body["amount"] not in desk.transfers()

@@ -17,7 +17,7 @@ from refunds.console.operating import OperationView
 from refunds.models import Cancellation, Payment, Stage
 from refunds.operations import StepOperation
 from refunds.operations.orders import RefundPart
-from refunds.operations.position import Position
+from refunds.outside import Position
 from refunds.refunding import is_refund
 from sagas import clock
 from sagas.models import Service, Step

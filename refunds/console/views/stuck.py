@@ -19,7 +19,9 @@ from refunds.console.models import ESCALATED, Case, Note
 from refunds.console.overview import narrowed
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.operations import bulk, offered
+from refunds.outside import Position
 from refunds.reasons import Need
+from refunds.refunding import is_refund
 from sagas import clock, figures
 from sagas.models import Service, Step
 from sagas.store.steering import RETRYABLE
@@ -160,6 +162,8 @@ def _listed(steps: QuerySet[Step]) -> QuerySet[Any]:
 
 def _rows(request: HttpRequest, steps: Iterable[Step], now: datetime) -> list[dict[str, Any]]:
     asked = set(Act.objects.filter(state=Act.State.WAITING).values_list("saga", "target"))
+    steps = list(steps)
+    Position.preload([step for step in steps if is_refund(step)])
     rows = []
     for step in steps:
         suggested = next(iter(offered(step, now)), None)

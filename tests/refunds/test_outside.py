@@ -1,0 +1,143 @@
+"""Refunds that someone else makes, beside or in place of ours."""
+
+import pytest
+
+from sagas.keys import derive_key
+from sagas.models import Step
+from sagas.store import NotAllowed
+from tests.providers.rig import PAYMENT, Rig
+from tests.refunds.test_paying_once import refund_in_dashboard
+from tests.world import DAY, HOUR, MINUTE, partial_refund
+
+
+def test_the_remainder_waits_for_a_word_on_an_unknown_send(world, desk):
+    adyen = Rig(world, "adyen")
+    adyen.charge()
+    adyen.fail(status=503, times=1)
+    adyen.refund(6000)
+    world.run()
+    adyen.deliver(adyen.webhook(adyen.refund_by_hand(1000)))
+    assert desk.offers() == ["was_paid", "send_again"]
+    desk.together("send_again")
+    adyen.run()
+    assert world.paid() == [1000]
+    desk.together("send_remainder", amount=5000)
+    adyen.run()
+    assert world.paid() == [1000, 5000]
+
+
+@pytest.mark.parametrize("name", ["keyless", "stripe", "adyen"])
+@pytest.mark.parametrize("remainder", [0, 40000])
+def test_a_refund_that_stood_in_for_ours_and_fails_is_owed_again(world, desk, name, remainder):
+    rig = Rig(world, name)
+    outside = rig.refund_by_hand(45500 - remainder)
+    rig.deliver()
+    rig.cancel()
+    rig.run()
+    desk.together("send_remainder", amount=remainder)
+    rig.run()
+    assert world.status()["customer"]["refund_status"] == "paid"
+
+    outside.status = "failed"
+    rig.run(4 * DAY)
+    status = world.status()
+    assert (status["state"], status["customer"]["refund_status"]) == ("stuck", "promised")
+    assert desk.offers()[0] == "made_good"
+    act = desk.together("made_good", reference=rig.refund_by_hand(outside.amount).id)
+    assert act.facts["amount"] == outside.amount
+    rig.run(40 * DAY)
+    status = world.status()
+    assert (status["state"], status["customer"]["refund_status"]) == ("completed", "paid")
+    assert sum(world.paid()) == 45500
+
+
+def test_a_reviewed_outside_refund_that_failed_no_longer_shrinks_a_cancellation(world, desk):
+    stripe = Rig(world, "stripe")
+    outside = stripe.refund_by_hand(3000)
+    stripe.refund(1000)
+    stripe.run()
+    desk.together("send_remainder", amount=1000)
+    stripe.run()
+    outside.status = "failed"
+    stripe.run()
+    stripe.cancel()
+    stripe.run()
+    assert sum(world.paid()) == 45500
+
+
+@pytest.mark.parametrize(("remainder", "paid"), [(0, [40]), (20, [40, 20])])
+def test_one_outside_refund_can_stand_in_for_either_or_both_of_ours(world, desk, remainder, paid):
+    refund_in_dashboard(world, 40, "keyed")
+    for name in "ab":
+        world.post("refunds", partial_refund(name, 20, charged=100))
+    world.run()
+    first, second = Step.objects.filter(name="payment").order_by("pk")
+    desk.together("send_remainder", first.pk, amount=remainder)
+    desk.together("send_remainder", second.pk, amount=0)
+    world.run()
+    assert (world.paid(), world.status()["state"]) == (paid, "completed")
+
+
+def test_a_refund_that_lowered_the_promise_cannot_also_pay_it(world, desk):
+    stripe = Rig(world, "stripe")
+    stripe.refund(500)
+    stripe.run()
+    stripe.refund_by_hand(5000)
+    stripe.run()
+    stripe.cancel()
+    with pytest.raises(NotAllowed):
+        desk.ask("send_remainder", amount=35000)
+    desk.together("send_remainder", amount=40000)
+    stripe.run()
+    assert world.paid() == [500, 5000, 40000]
+
+
+def test_a_notice_that_we_already_hold_stops_the_first_refund_of_its_payment(world):
+    adyen = Rig(world, "adyen")
+    adyen.charge()
+    adyen.refund_by_hand(6000)
+    adyen.deliver()
+    for _ in range(20):
+        world.run(MINUTE)
+    adyen.refund(6000)
+    for _ in range(4):
+        adyen.run(HOUR)
+    assert world.paid() == [6000]
+
+
+def test_a_refund_noted_as_outside_before_its_request_is_replayed_is_not_sent(world, desk):
+    """After a restore, b's request comes back later than a new request for the same payment."""
+    rig = Rig(world, "keyless")
+    rig.refund_by_hand(6000, reference=derive_key("IZM-1", "refund", "b", "keyless", PAYMENT))
+    rig.refund(1000, "a")
+    world.run()
+    desk.together("send_remainder", amount=1000)
+    world.run()
+    rig.refund(6000, "b")
+    world.run()
+    assert world.paid() == [6000, 1000]
+
+
+@pytest.fixture
+def refunded_while_parked(world):
+    paytr = Rig(world, "paytr")
+    paytr.fail(effect="failed", times=1)
+    paytr.cancel()
+    world.run()
+    paytr.refund_by_hand(45500)
+    world.run(DAY)
+
+
+def test_asking_for_the_wallet_looks_at_the_card_again(world, desk, refunded_while_parked):
+    act = desk.ask("refund_to_wallet", consent="by phone")
+    world.run()
+    assert desk.approve(act).state == "void"
+    world.run()
+    assert (world.paid(), desk.offers()[0]) == ([45500], "send_remainder")
+
+
+def test_a_hold_looks_at_the_card_again_and_stays(world, desk, refunded_while_parked):
+    desk.ask("hold_for_bank_transfer")
+    world.run()
+    step = world.step("payment")
+    assert (step.attention, step.last_error) == ("bank_transfer", "someone else has refunded it")
