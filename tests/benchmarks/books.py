@@ -2,69 +2,36 @@
 
 import csv
 import re
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-import psycopg
-from django.apps import apps
 from django.utils import timezone
 
-from tests.benchmarks.harness import megabytes, report, submit
-from tests.benchmarks.scale import MODELS, NAMES, SIGN_IN
+from tests.benchmarks.harness import connect, megabytes, report, submit
+from tests.benchmarks.scale import SIGN_IN, copy
 from tests.site import ROOT, Site, eventually
 
 SIZES = (10_000, 100_000)
-ORIGINALS = 100
-STRIDE = 10_000  # Between the row ids of one copy and the next.
-
-
-def connect(site):
-    if url := site.env.get("DATABASE_URL"):
-        return psycopg.connect(url, autocommit=True, options="-c session_replication_role=replica")
-    database = sqlite3.connect(site.home / "ops.sqlite3", isolation_level=None, timeout=30)
-    database.execute("PRAGMA cache_size = -500000")
-    return database
 
 
 def fill(site, database, size):
-    """Real orders, multiplied. One restaurant has nine in ten, and the others one each."""
-    submit(site, ORIGINALS - 10)
-    for number in range(10):
+    """Real orders, a hundred times over. One restaurant has nine in ten."""
+    submit(site, size * 9 // 1000)
+    for number in range(size // 1000):
         submit(site, 1, f"small-{number}", restaurant_id=f"small-{number}")
     worker = site.start("worker")
     unfinished = "SELECT count(*) FROM sagas_saga WHERE closed_at IS NULL"
-    eventually(lambda: not database.execute(unfinished).fetchone()[0])
+    eventually(lambda: not database.execute(unfinished).fetchone()[0], timeout=600)
     worker.terminate()
     worker.wait()
-    models = [apps.get_model(name) for name in MODELS if name != "sagas.Attempt"]
-
-    def value(field):
-        column = f'"{field.column}"'
-        renamed = f"substr(n || '-' || {column}, 1, {field.max_length})"
-        if field.primary_key or field.related_model in models:
-            return f"{column} + n * {STRIDE}"
-        if field.name in ("restaurant_id", "payee_id"):
-            return f"CASE {column} WHEN 'r-17' THEN {column} ELSE {renamed} END"
-        return renamed if field.name in NAMES else column
-
-    copies = f"SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n + 1 < {size // ORIGINALS}"
-    for model in models:
-        table, fields = model._meta.db_table, model._meta.concrete_fields
-        columns = ", ".join(f'"{field.column}"' for field in fields)
-        database.execute(
-            f"WITH RECURSIVE copies(n) AS ({copies}) INSERT INTO {table} ({columns})"
-            f" SELECT {', '.join(map(value, fields))} FROM copies, {table} WHERE id < {STRIDE}"
-        )
-    if "DATABASE_URL" in site.env:
-        database.execute("VACUUM ANALYZE")
+    copy(database, 1, 99)
 
 
 def write_report(database, path):
@@ -103,7 +70,7 @@ class Clerk:
             time.sleep(0.25)
 
     def export(self, extension):
-        with self.open(f"exports/?file=refunds.{extension}") as download:
+        with self.open(f"exports/?first_day=2000-01-01&file=refunds.{extension}") as download:
             while download.read(1 << 20):
                 pass
 
@@ -132,7 +99,7 @@ def figures_at(size):
     with (
         tempfile.TemporaryDirectory() as home,
         Site(Path(home)) as site,
-        closing(connect(site)) as database,
+        connect(site) as database,
     ):
         site.configure(site={"log_level": "error"})
         server, clerk, file = site.serve(), Clerk(site), site.home / "report.csv"
