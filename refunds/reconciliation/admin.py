@@ -72,7 +72,7 @@ class ReportAdmin(FinanceAdmin):
     def imported(self, report: Report) -> str:
         return moment(report.imported_at)
 
-    @admin.display(description=_("days covered"))
+    @admin.display(description=_("Days covered"))
     def days(self, report: Report) -> str:
         return f"{_day(report.first_day)} – {_day(report.last_day)}" if report.first_day else "—"
 

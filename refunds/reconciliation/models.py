@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from refunds.models import Repayment
 from sagas import clock
 
-# Several times the longest query of an import of a million rows.
+# A chunk takes well under a second. To import again while it is only slow does no harm.
 SILENT_FOR = timedelta(minutes=1)
 
 

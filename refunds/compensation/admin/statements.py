@@ -42,7 +42,7 @@ class TakeBackView(FinanceView):
 @admin.register(Statement)
 class StatementAdmin(FinanceAdmin):
     detail_template = "finance/statement.html"
-    list_display = ("payee_id", "payee", "period", "money", "standing")
+    list_display = ("payee_id", "money", "standing", "payee", "period")
     list_filter = ("state", "payee")
     list_select_related = ("period",)
     search_fields = ("payee_id",)
