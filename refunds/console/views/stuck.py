@@ -73,7 +73,9 @@ def one_cause(request: HttpRequest) -> HttpResponse:
     if not (causes := _causes(request, queue.groups(steps))):
         messages.info(request, _("This cause has nothing left to show."))
         return redirect("admin:queue")
-    rows = Paginator(_listed(steps), ROWS_IN_PAGE).get_page(request.GET.get("page"))
+    pages = Paginator(_listed(steps), ROWS_IN_PAGE)
+    pages.count = sum(cause["group"].count for cause in causes)
+    rows = pages.get_page(request.GET.get("page"))
     return page(
         request,
         "cause",
@@ -157,7 +159,7 @@ def _could_help(group: queue.Group) -> list[bulk.BulkOperation]:
 def _listed(steps: QuerySet[Step]) -> QuerySet[Any]:
     # Prefetched, since joins would be made for every step before a few are picked.
     related = queue.with_money(steps).prefetch_related("saga__cancellation", "saga__case__owner")
-    return related.order_by("saga__started_at", "pk")
+    return related.order_by("saga", "pk")  # Oldest first, in the order of an index.
 
 
 def _rows(request: HttpRequest, steps: Iterable[Step], now: datetime) -> list[dict[str, Any]]:
