@@ -13,8 +13,8 @@ else:
 
 
 def id_key(text: str) -> str:
-    """Without spaces, a leading #, letter case or accents. ı, İ, I and i are all one letter."""
-    plain = unicodedata.normalize("NFKD", text).casefold().replace("ı", "i")
+    """Without spaces, hyphens, a leading #, letter case or accents. ı, İ, I and i are one."""
+    plain = unicodedata.normalize("NFKD", text).casefold().replace("ı", "i").replace("-", "")
     kept = (char for char in plain if not char.isspace() and not unicodedata.combining(char))
     return "".join(kept).lstrip("#")[:100]
 

@@ -20,7 +20,7 @@ class ApiKeyForm(forms.ModelForm):  # type: ignore[type-arg]
 @admin.register(ApiKey)
 class ApiKeyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     form = ApiKeyForm
-    list_display = ("name", "prefix", "scope_names", "created", "expiry_date", "revoked")
+    list_display = ("name", "prefix", "scope_names", "created", "expiry_date", "works")
     list_filter = ("revoked",)
     search_fields = ("name", "prefix")
     ordering = ("-created",)
@@ -28,6 +28,10 @@ class ApiKeyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     @admin.display(description=_("Scopes"))
     def scope_names(self, key: ApiKey) -> str:
         return ", ".join(key.scopes)
+
+    @admin.display(description=_("Active"), boolean=True)
+    def works(self, key: ApiKey) -> bool:
+        return not (key.revoked or key.has_expired)
 
     def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[Any]:
         return ["name", "scopes", "expiry_date", *(["revoked"] if obj else [])]

@@ -20,13 +20,15 @@ class Strict(serializers.Serializer[Any]):
     """Refuses unknown fields, and reads null in an optional field as left out."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            unknown = [name for name in data if name not in self.fields]
-            if unknown:
-                error = [serializers.ErrorDetail("This field is not known.", "unknown_field")]
-                named = unknown[:MAX_UNKNOWN_FIELDS_NAMED]
-                raise serializers.ValidationError({name[:100]: error for name in named})
-        values = super().to_internal_value(data)
+        unknown = [name for name in data if name not in self.fields] if type(data) is dict else []
+        error = [serializers.ErrorDetail("This field is not known.", "unknown_field")]
+        errors = {name[:100]: error for name in unknown[:MAX_UNKNOWN_FIELDS_NAMED]}
+        try:
+            values = super().to_internal_value(data)
+        except serializers.ValidationError as invalid:
+            errors |= serializers.as_serializer_error(invalid)
+        if errors:
+            raise serializers.ValidationError(errors)
         return {name: value for name, value in values.items() if value is not None}
 
 

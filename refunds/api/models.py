@@ -15,6 +15,12 @@ DEFAULT_SCOPES = [Scope.CANCEL.value, Scope.REFUND.value, Scope.STATUS.value]
 
 
 class ApiKey(AbstractAPIKey):
+    # The library's own fields again, since it has no translations.
+    name = models.CharField(_("name"), max_length=50, help_text=_("Who will use it."))
+    prefix = models.CharField(_("prefix"), max_length=8, unique=True, editable=False)
+    created = models.DateTimeField(_("created"), auto_now_add=True, db_index=True)
+    expiry_date = models.DateTimeField(_("expires"), blank=True, null=True)
+    revoked = models.BooleanField(_("revoked"), default=False, help_text=_("This is final."))
     scopes = models.JSONField(_("scopes"), default=list)
 
     class Meta:

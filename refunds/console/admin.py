@@ -14,7 +14,7 @@ from refunds.acts.models import Act
 from refunds.acts.roles import SUPPORT
 from refunds.console import describing, filters, navigation, overview, story
 from refunds.console.formats import moment
-from refunds.console.readonly import ReadOnlyAdmin
+from refunds.console.readonly import ReadOnlyAdmin, badge
 from refunds.console.search import find_orders
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views import approvals, saga, support
@@ -38,10 +38,6 @@ navigation.pages[:0] = [
     navigation.Page(RECORDS, _("Refunds"), "admin:refunds_refund_changelist", WORKS_THE_QUEUE),
     navigation.Page(RECORDS, _("Manual acts"), "admin:acts_act_changelist", WORKS_THE_QUEUE),
 ]
-
-
-def badge(word: object, tone: str = "") -> str:
-    return format_html('<span class="badge {}">{}</span>', tone, word)
 
 
 class ConsoleAdmin(ReadOnlyAdmin):

@@ -66,6 +66,10 @@ FIELDS: dict[str, tuple[str | Promise, Show]] = {
 }
 
 
+# The address of what an act is about, from its target. Apps add their own operations here too.
+PAGES: dict[str, Callable[[str], str]] = {}
+
+
 def describe(values: Json, currency: str = "") -> list[Row]:
     """Amounts are in the `currency` among the values, or else in the one given."""
     currency = values.get("currency", currency)

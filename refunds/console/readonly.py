@@ -6,7 +6,12 @@ from typing import Any, ClassVar
 from django.contrib import admin
 from django.core.paginator import Paginator
 from django.http import HttpRequest
+from django.utils.html import format_html
 from django.utils.text import capfirst
+
+
+def badge(word: object, tone: str = "") -> str:
+    return format_html('<span class="badge {}">{}</span>', tone, word)
 
 
 class CappedPaginator(Paginator):  # type: ignore[type-arg]

@@ -11,7 +11,7 @@ from refunds.search_keys import id_key, phone_key
 MOST_RESULTS = 50
 # As a sum, or PostgreSQL may walk the primary key backwards instead of using the search key.
 LATEST_FIRST = (F("pk") + 0).desc()
-PHONE = re.compile(r"\+?[0-9().-]{7,}")
+PHONE = re.compile(r"\+?[0-9().]{7,}")
 
 
 def lookups(text: str) -> list[QuerySet[Any, int]]:

@@ -41,6 +41,7 @@ STEPS = {
     "campaign": _("Restore coupons and points"),
     "voucher": _("Issue a voucher"),
     "book": _("Book the statement"),
+    "reverse_entry": _("Reverse the booking"),
     "transfer": _("Transfer the money"),
     "deliver": _("Deliver the event"),
 }

@@ -302,6 +302,11 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["cause", "saga"], name="cancellation_cause"),
                     models.Index(fields=["restaurant_id", "saga"], name="cancellation_restaurant"),
+                    models.Index(
+                        condition=models.Q(("accruals_held", True)),
+                        fields=["id"],
+                        name="cancellation_held",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(

@@ -72,6 +72,7 @@ class Cancellation(models.Model):
         indexes = [
             models.Index(fields=["cause", "saga"], name="cancellation_cause"),
             models.Index(fields=["restaurant_id", "saga"], name="cancellation_restaurant"),
+            models.Index(fields=["id"], condition=Q(accruals_held=True), name="cancellation_held"),
         ]
         constraints = [
             models.UniqueConstraint(

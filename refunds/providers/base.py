@@ -127,7 +127,7 @@ class Provider(Limits):
 
     async def check(self, http: Http) -> list[str]:
         """Tries the credentials and changes nothing. Gives advice, or raises `CallFailed`."""
-        return ["This kind of provider has no check, so nothing was tried."]
+        return []
 
 
 def refusal(code: str, message: str) -> CallFailed:

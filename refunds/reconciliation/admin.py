@@ -16,11 +16,12 @@ from django.utils.translation import gettext_lazy as _
 from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE, FINANCE, OPERATE
 from refunds.compensation import chunks
-from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, badge, totals
+from refunds.compensation.admin.base import ID, DayField, FinanceAdmin, FinanceView, totals
 from refunds.config import business
-from refunds.console.describing import FIELDS, one_of, plain
+from refunds.console.describing import FIELDS, PAGES, one_of, plain
 from refunds.console.formats import moment
 from refunds.console.queue import ExtraGroup, extra_groups
+from refunds.console.readonly import badge
 from refunds.money import format_money
 from refunds.reconciliation.importing import Import
 from refunds.reconciliation.models import EXCEPTION, OPEN, Finding, Report, Result
@@ -50,7 +51,8 @@ class UploadForm(forms.Form):
         label=_("File"),
         help_text=_(
             "Stripe's itemized balance change report, Adyen's settlement details, or the columns "
-            "refund_id, amount and currency. CSV or XLSX, up to 2 GB."
+            "refund_id, amount and currency. CSV or XLSX. "
+            "One that is too large to upload goes in with the import_report command."
         ),
     )
     first_day = DayField(label=_("First day"), required=False)
@@ -197,4 +199,7 @@ FIELDS.update(
     exception_count=(_("Exceptions"), plain),
     exception_kind=(_("Result"), one_of(Result.choices)),
     exception_totals=(_("Total"), totals),
+)
+PAGES["resolve_exceptions"] = lambda target: reverse(
+    "admin:reconciliation_report_change", args=[target.partition(":")[0]]
 )

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import django
 
-PARTS = ["drain", "latency", "scale", "soak"]
+PARTS = ["drain", "latency", "scale", "books", "soak"]
 
 parts = sys.argv[1:] or PARTS
 if not set(parts) <= set(PARTS):

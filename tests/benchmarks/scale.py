@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 import psycopg
 from django.apps import apps
 
+from refunds.search_keys import SearchKey
 from tests.benchmarks.harness import connect, our_drain_rate, portal, report, submit
 from tests.site import QUICK, eventually
 
@@ -110,7 +111,8 @@ def copy(database, first, last):
         if field.primary_key or field.related_model in models:
             return f"{column} + n * {STRIDE}"
         if field.name in NAMES:
-            return f"substr(n || '-' || {column}, 1, {field.max_length})"
+            hyphen = "" if isinstance(field, SearchKey) else "-"
+            return f"substr(n || '{hyphen}' || {column}, 1, {field.max_length})"
         is_time = field.get_internal_type() == "DateTimeField"
         return earlier.format(column) if is_time else column
 

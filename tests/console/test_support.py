@@ -31,7 +31,7 @@ def test_the_search_is_forgiving(world):
     world.run()
     [refund] = world.record.refunds["pay-İZM-ılık 7"]
     typed = [
-        *("İZM-ılık 7", " #izm-ILIK7 ", "IZM - ilik 7", "MÜŞTERİ-1", "musteri-1"),
+        *("İZM-ılık 7", " #izm-ILIK7 ", "IZM - ilik 7", "ızm ilik 7", "MÜŞTERİ-1", "musteri-1"),
         *("05321112233", "532 111 22 33", "+90 (532) 111-22-33", "0090 532 111 2233"),
         *("PAY-izm-ilik7", refund.id.upper(), refund.reference),
     ]

@@ -268,3 +268,16 @@ def test_an_exception_is_found_by_its_id_and_shows_its_explanation(desk, finance
     query = {"q": "re_x", "result": "only_theirs"}
     [found] = finance.get(url("reconciliation_finding_changelist"), query).context["cl"].result_list
     assert b">As agreed<" in finance.get(url("reconciliation_finding_change", found.pk)).content
+
+
+def test_an_approval_and_a_payout_lead_to_their_statements(world, desk, staff, client):
+    desk.accrue()
+    period = desk.close()
+    desk.pay(period)
+    statement = period.statements.get()
+    client.force_login(staff("Approver"))
+    approval = Act.objects.get(operation="approve_statements")
+    page = client.get(f"/admin/acts/act/{approval.pk}/change/").content.decode()
+    assert f"/admin/compensation/period/{period.pk}/change/" in page
+    page = client.get(f"/admin/sagas/saga/{statement.payouts.get().saga_id}/change/")
+    assert f"/admin/compensation/statement/{statement.pk}/change/" in page.content.decode()

@@ -81,3 +81,12 @@ def test_the_secret_key_is_made_once_and_private(tmp_path, monkeypatch):
     assert home.secret_key(tmp_path) == home.secret_key(tmp_path)
     [path] = tmp_path.iterdir()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("command", [["worker"], ["create_api_key", "x"], ["prune"]], ids=str)
+def test_commands_ask_for_migrate_first(tmp_path, command):
+    env = {"OPS_PORTAL_HOME": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, ROOT / "manage.py", *command], env=env, capture_output=True, text=True
+    )
+    assert (done.returncode, "Run the migrate command first" in done.stderr) == (1, True)

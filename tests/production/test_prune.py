@@ -68,6 +68,6 @@ def test_what_is_open_or_recent_is_left_alone(world):
     assert Worker.objects.count() == 1
 
 
-def test_a_negative_age_is_refused():
+def test_a_negative_age_is_refused(db):
     with pytest.raises(CommandError, match="--days"):
         call_command("prune", days=-1)

@@ -201,3 +201,8 @@ def test_the_schema_is_valid_and_swagger_needs_no_other_host(client, tmp_path):
     page = client.get("/api/docs").content.decode()
     assert "/static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js" in page
     assert "https://" not in page
+
+
+def test_an_unknown_field_hides_no_other_mistake(world):
+    response = world.post("cancellations", cancellation(x=1, food_total=45.5))
+    assert problems(response) == [("x", "unknown_field"), ("food_total", "invalid")]

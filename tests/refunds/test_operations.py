@@ -2,7 +2,9 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from refunds.acts import workflow
+from refunds.acts.base import registry
 from refunds.models import Cancellation, Payment
+from refunds.operations import suggestion
 from sagas.models import Step
 from sagas.store import NotAllowed
 from tests.finance.desk import Desk as FinanceDesk
@@ -70,6 +72,7 @@ def test_an_unknown_refund_is_sent_again_on_two_peoples_word_after_the_settle_wi
     world.cancel(provider="keyless")
     world.run()
     assert desk.offers() == ["was_paid"]
+    assert suggestion(world.step("payment"), [registry["was_paid"]]) is None
     world.run(6 * MINUTE)
     assert desk.offers() == ["was_paid", "send_again", "not_paid_hold"]
     desk.together("send_again")

@@ -1,15 +1,16 @@
 from datetime import timedelta
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from ops_portal import pruning
 from sagas import clock
+from sagas.management.base import MigratedCommand
 
 MAX_DAYS = 36500
 
 
-class Command(BaseCommand):
+class Command(MigratedCommand):
     help = (
         "Removes phone numbers and attempt detail from sagas that closed long ago. "
         "Keeps the money records, and all that stops a replay from paying again."

@@ -3,9 +3,9 @@
 from django.utils.translation import gettext_lazy as _
 
 from refunds.compensation.admin import ledger, periods, rules, statements
-from refunds.compensation.admin.base import totals
-from refunds.compensation.models import Payee, Statement
-from refunds.console.describing import FIELDS, money, one_of, plain
+from refunds.compensation.admin.base import page_of, totals
+from refunds.compensation.models import Payee, Payout, PayoutFile, Statement
+from refunds.console.describing import FIELDS, PAGES, money, one_of, plain
 from refunds.models import Cause, Stage
 
 __all__ = ["ledger", "periods", "rules", "statements"]
@@ -35,4 +35,17 @@ FIELDS.update(
     statement_count=(_("Statements"), plain),
     statement_state=(_("State"), one_of(Statement.State.choices)),
     statement_totals=(_("Total"), totals),
+)
+
+
+def _statements_page(target: str) -> str:
+    period, _colon, statement = target.partition(":")
+    return page_of("statement", statement) if statement else page_of("period", period)
+
+
+PAGES.update(
+    approve_statements=_statements_page,
+    pay_statements=_statements_page,
+    mark_file_paid=lambda pk: page_of("period", PayoutFile.objects.get(pk=pk).period_id),
+    take_back_payout=lambda pk: page_of("statement", Payout.objects.get(pk=pk).statement_id),
 )

@@ -11,7 +11,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, re_path, reverse
-from django.utils.html import format_html
 
 from refunds.acts.roles import APPROVE, FINANCE
 from refunds.compensation.operations.base import FinanceOperation
@@ -26,10 +25,6 @@ EXTENSION = r"\.(?P<extension>csv|xlsx)"
 
 def totals(by_currency: dict[str, int], currency: str = "") -> str:
     return " · ".join(format_money(amount, code) for code, amount in sorted(by_currency.items()))
-
-
-def badge(label: object, tone: str = "") -> str:
-    return format_html('<span class="badge {}">{}</span>', tone, label)
 
 
 class DayField(forms.DateField):

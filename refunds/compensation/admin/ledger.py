@@ -13,12 +13,13 @@ from django.utils.translation import gettext_lazy as _
 
 from refunds.acts.models import Act
 from refunds.compensation.accruing import Account
-from refunds.compensation.admin.base import ID, FinanceAdmin, FinanceView, badge
+from refunds.compensation.admin.base import ID, FinanceAdmin, FinanceView
 from refunds.compensation.holds import ALL_HELD, HELD, IS_HELD
 from refunds.compensation.models import Accrual, Payee, Statement
 from refunds.compensation.operations import AdjustAccrual, RecordAccrual, ReverseAccrual
 from refunds.console.fields import MoneyField
 from refunds.console.formats import moment
+from refunds.console.readonly import badge
 from refunds.models import Cancellation
 from refunds.money import format_money
 

@@ -24,7 +24,6 @@ from refunds.compensation.admin.base import (
     DayField,
     FinanceAdmin,
     FinanceView,
-    badge,
     page_of,
 )
 from refunds.compensation.admin.statements import state_badge
@@ -42,6 +41,7 @@ from refunds.compensation.operations import (
 from refunds.console import navigation
 from refunds.console.formats import moment
 from refunds.console.operating import OperationForm
+from refunds.console.readonly import badge
 from refunds.exports import tables
 from refunds.exports.writing import download
 from sagas import clock

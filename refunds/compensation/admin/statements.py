@@ -9,16 +9,17 @@ from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, reverse
 from django.utils.translation import gettext_lazy as _
 
-from refunds.compensation.admin.base import EXTENSION, ID, FinanceAdmin, FinanceView, badge, page_of
+from refunds.compensation.admin.base import EXTENSION, ID, FinanceAdmin, FinanceView, page_of
 from refunds.compensation.models import Payee, Statement
 from refunds.compensation.operations import TakeBackPayout
 from refunds.compensation.paying import has_payout_service
 from refunds.console.queue import ExtraGroup, extra_groups
+from refunds.console.readonly import badge
 from refunds.exports import tables
 from refunds.exports.writing import download
 from refunds.money import format_money
 
-MAX_LINES_ON_PAGE = 2000
+MAX_LINES_ON_PAGE = 500
 
 TONES: dict[str, str] = {
     Statement.State.APPROVED: "info",

@@ -2,6 +2,8 @@ import django.db.models.deletion
 import django.db.models.expressions
 from django.db import migrations, models
 
+from refunds.compensation import append_only
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -440,4 +442,5 @@ class Migration(migrations.Migration):
                 name="payout_goes_one_way",
             ),
         ),
+        migrations.RunPython(append_only.install, append_only.remove),
     ]

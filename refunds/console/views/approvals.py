@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -104,6 +105,10 @@ def _card(request: HttpRequest, act: Act) -> dict[str, Any]:
         "facts": describing.describe(act.facts, describing.currency_of(act)),
         "result": [] if act.operation in BULK else describing.describe_result(act),
     }
+    if act.saga_id:
+        card["link"] = reverse("admin:sagas_saga_change", args=[act.saga_id])
+    elif page_of := describing.PAGES.get(act.operation):
+        card["link"] = page_of(act.target)
     if isinstance(registry.get(act.operation), StepOperation):
         step = Step.objects.get(pk=int(act.target))
         card["facts"] = story.about(step) + card["facts"]
@@ -111,7 +116,7 @@ def _card(request: HttpRequest, act: Act) -> dict[str, Any]:
     if act.operation == RefundPart.name:
         payment = Payment.objects.get(pk=int(act.target))
         card["facts"] = story.about_payment(payment) + card["facts"]
-        card["order"] = payment.order_id
+        card["link"] = reverse("admin:refunds_order_change", args=[payment.order_id])
     if act.operation == Withdraw.name:
         card["sagas"] = Saga.objects.filter(pk__in=act.params["sagas"]).order_by("pk")
         card["refunds"] = refunds_by_status(act.params["sagas"])

@@ -22,7 +22,7 @@ from refunds.console.views.acting import ConsoleOperationView
 from refunds.console.views.stuck import cause_asked_for, steps_of_cause
 from refunds.models import Cancellation, Refund
 from refunds.operations import bulk, money, steps
-from refunds.operations.orders import MAX_WITHDRAWALS, Withdraw
+from refunds.operations.orders import MAX_WITHDRAWALS, WITHDRAWABLE, Withdraw
 from sagas import clock
 from sagas.models import OPEN_STEP, Saga, Service, Step
 from sagas.states import State
@@ -80,7 +80,7 @@ class FilterView(SelectionView):
     @cached_property
     def chosen(self) -> list[Any]:
         now = clock.now()
-        rows = queue.with_money(self.candidates()).select_related("saga").order_by("pk")
+        rows = queue.with_money(self.candidates()).select_related("saga").order_by("saga", "pk")
         safe = (step for step in rows.iterator() if self.single.applies(step, now))
         return list(islice(safe, bulk.MAX_STEPS))
 
@@ -126,7 +126,7 @@ class WithdrawView(SelectionView):
     @cached_property
     def chosen(self) -> list[Cancellation]:
         """One more than can be withdrawn, to tell that there are more."""
-        standing = Cancellation.objects.filter(saga__in=self.sagas, withdrawn_at=None)
+        standing = Cancellation.objects.filter(WITHDRAWABLE, saga__in=self.sagas)
         return list(standing.select_related("saga").order_by("-saga")[: MAX_WITHDRAWALS + 1])
 
     def get_target(self) -> str:

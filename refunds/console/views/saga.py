@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from refunds.acts.models import Act
-from refunds.compensation.models import Accrual
+from refunds.compensation.models import Accrual, Statement
 from refunds.console import story, triage
 from refunds.console.models import Case
 from refunds.console.views.base import page, user_of
 from refunds.models import Cancellation, Order, Refund
-from refunds.operations import offered
+from refunds.operations import offered, suggestion
 from refunds.status import ORDER_SAGAS
 from sagas import clock
 from sagas.models import Saga, Service
@@ -39,6 +39,7 @@ def saga_page(request: HttpRequest, pk: int) -> HttpResponse:
         cancellation=Cancellation.objects.select_related("order").filter(saga=saga).first(),
         refunds=Refund.objects.filter(step__saga=saga).select_related("payment").order_by("pk"),
         accruals=Accrual.objects.filter(cancellation__saga=saga).order_by("pk"),
+        statement=Statement.objects.filter(payouts__saga=saga).first(),
         steps=_steps(request, saga, now),
         waiting=[act for act in story.acts_of(saga) if act.state == Act.State.WAITING],
         timeline=story.timeline(saga),
@@ -57,7 +58,7 @@ def _steps(request: HttpRequest, saga: Saga, now: datetime) -> list[dict[str, An
                 "step": step,
                 "next": story.what_next(step, services.get(step.service), now),
                 "awaits_approval": asked,
-                "suggested": safe[0] if safe and step.is_open and not asked else None,
+                "suggested": None if asked else suggestion(step, safe),
                 "operations": [each for each in safe if request.user.has_perm(each.permission)],
             }
         )

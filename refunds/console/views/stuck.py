@@ -16,9 +16,8 @@ from refunds.acts.models import Act
 from refunds.config import business
 from refunds.console import queue, triage
 from refunds.console.models import ESCALATED, Case, Note
-from refunds.console.overview import narrowed
 from refunds.console.views.base import complain, page, require, user_of
-from refunds.operations import bulk, offered
+from refunds.operations import bulk, offered, suggestion
 from refunds.outside import Position
 from refunds.reasons import Need
 from refunds.refunding import is_refund
@@ -89,8 +88,7 @@ def one_cause(request: HttpRequest) -> HttpResponse:
 
 def steps_of_cause(request: HttpRequest, now: datetime) -> QuerySet[Step]:
     group = cause_asked_for(request)
-    steps = group.among(figures.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
-    return narrowed(steps)
+    return group.among(figures.stuck_steps(now)).filter(_in_tab(request, now, "saga__case__"))
 
 
 def cause_asked_for(request: HttpRequest) -> queue.Group:
@@ -168,7 +166,7 @@ def _rows(request: HttpRequest, steps: Iterable[Step], now: datetime) -> list[di
     Position.preload([step for step in steps if is_refund(step)])
     rows = []
     for step in steps:
-        suggested = next(iter(offered(step, now)), None)
+        suggested = suggestion(step, offered(step, now))
         may = suggested and request.user.has_perm(suggested.permission)
         rows.append(
             {

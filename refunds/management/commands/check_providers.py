@@ -30,7 +30,8 @@ class Command(BaseCommand):
             raise CommandError(f"{unknown[0]} is not one of: {', '.join(providers)}.")
         failed = []
         for name in names or providers:
-            provider, finding = providers[name], "ok"
+            provider = providers[name]
+            finding = "not checked" if type(provider).check is Provider.check else "ok"
             try:
                 advice = asyncio.run(_check(provider)) + _advice_on_settings(provider)
             except CallFailed as failure:

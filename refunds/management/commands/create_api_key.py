@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from refunds.api.models import DEFAULT_SCOPES, ApiKey, Scope
+from sagas.management.base import MigratedCommand
 
 
-class Command(BaseCommand):
+class Command(MigratedCommand):
     help = "Issues an API key and prints it as the last line. Only its hash is stored."
 
     def add_arguments(self, parser: CommandParser) -> None:

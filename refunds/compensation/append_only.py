@@ -1,12 +1,10 @@
-"""The database itself refuses to change the ledger.
+"""For migrations: the triggers by which the database itself refuses to change the ledger.
 
-SQLite drops a table's triggers when a migration rebuilds it, so such a migration must end by
-running `install` again.
+SQLite drops a table's triggers when a migration rebuilds it, so such a migration must run
+`remove` first and `install` last.
 """
 
 from typing import Any
-
-from django.db import migrations
 
 TABLE = "compensation_accrual"
 STAMPS = ("period_id", "feed_position")
@@ -48,8 +46,3 @@ def remove(apps: Any, editor: Any) -> None:
     else:
         for name in triggers(apps):
             editor.execute(f"DROP TRIGGER {name}")
-
-
-class Migration(migrations.Migration):
-    dependencies = [("compensation", "0001_initial")]
-    operations = [migrations.RunPython(install, remove)]
