@@ -111,7 +111,7 @@ def _become_cluster(beats: int, stop: int, supervisors_ends: tuple[int, int]) ->
 
     post_execute.connect(in_monitor, weak=False)
     post_spawn.connect(in_worker, weak=False)
-    connection_created.connect(_bound_locks)
+    connection_created.connect(_tune_session)
     # Left alone by the collector, what is loaded by now stays shared between the forks. A batch
     # holds thousands of short-lived objects, which the default threshold would keep re-scanning.
     gc.freeze()
@@ -123,9 +123,12 @@ def _kill_cluster() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _bound_locks(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
-    """A frozen worker must not keep its locks, nor a live one wait for a lock until it stalls."""
+def _tune_session(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
+            # A frozen worker must not keep its locks, nor a live one wait for one until it stalls.
             cursor.execute("SET idle_in_transaction_session_timeout = '4s'")
             cursor.execute("SET lock_timeout = '1s'")
+            # Finished work leaves dead index entries. A plain scan marks them, and a bitmap scan
+            # would read them all again at every claim.
+            cursor.execute("SET enable_bitmapscan = off")

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 # Renewed every second, so a slow call keeps its lease. A dead worker costs five seconds, and a
 # shorter lease would make a merely busy worker's sends unknown.
 LEASE = timedelta(seconds=5)
+# Most calls end sooner, and so are never written for a renewal.
+RENEW_AFTER = timedelta(seconds=0.8)
 # Per service and claim. It keeps a turn far shorter than the lease, and leaves work for others.
 MAX_BATCH = 200
 # Under a rate limit, calls are given evenly spaced starts up to this far ahead.
@@ -147,7 +149,8 @@ def _next_call(step: Step, now: datetime) -> tuple[Call | None, Progress]:
 
 def renew(tokens: Collection[int], now: datetime) -> None:
     if tokens:
-        Step.objects.filter(LEASED, lease_token__in=tokens).update(lease_until=now + LEASE)
+        ageing = Step.objects.filter(LEASED, lease_until__lt=now + LEASE - RENEW_AFTER)
+        ageing.filter(lease_token__in=tokens).update(lease_until=now + LEASE)
 
 
 def expired_leases(now: datetime) -> list[Report]:

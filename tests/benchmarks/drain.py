@@ -58,6 +58,7 @@ def run():
     contenders = {
         "Ops Portal": ours,
         "Ops Portal, with a lookup before each refund": lambda: ours(lookup="reference"),
+        "Ops Portal, with ten times the backlog": lambda: ours(10 * SAGAS["ours"]),
         **{name: lambda name=name: peer(name) for name in UNFINISHED},
     }
     # In turns, so that a slow spell of the machine falls on all alike.
@@ -73,6 +74,8 @@ def run():
         "x",
     )
     report("  over PgQueuer", us / drained["PgQueuer"], "x")
-    report("  with ten times the backlog", ours(10 * SAGAS["ours"])[1] / us, "x")
+    report(
+        "  with ten times the backlog", drained["Ops Portal, with ten times the backlog"] / us, "x"
+    )
     for name in ("Ops Portal", "DBOS"):
         report(f"Intake: {name}", [each[name][0] for each in rounds], "sagas/s")

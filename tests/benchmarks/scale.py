@@ -9,6 +9,7 @@ import psycopg
 from django.apps import apps
 
 from refunds.search_keys import SearchKey
+from tests.benchmarks.drain import ours
 from tests.benchmarks.harness import connect, our_drain_rate, portal, report, submit
 from tests.site import QUICK, eventually
 
@@ -62,6 +63,7 @@ PAGES = [
     "/admin/compensation/accrual/",
     "/admin/compensation/accrual/?q=r-17",
     "/admin/compensation/period/",
+    "/admin/compensation/period/roll-forward/",
     "/admin/compensation/statement/",
     "/admin/reconciliation/finding/",
     "/metrics",
@@ -170,8 +172,10 @@ def run():
             large = page_time(site, session, path)
             report(path, large, f"ms at a million sagas, {small[path]:.0f} ms at 10,000")
 
-        rates = [our_drain_rate(site, 5000, f"new-{run}")[1] for run in range(3)]
-        report("Drain, with a million finished sagas", rates, "sagas/s")
+        rounds = [(our_drain_rate(site, 5000, f"new-{run}")[1], ours()[1]) for run in range(3)]
+        full = report("Drain, with a million finished sagas", [r[0] for r in rounds], "sagas/s")
+        empty = report("Drain, with none, in turns with that", [r[1] for r in rounds], "sagas/s")
+        report("  the one over the other", full / empty, "x")
         started = time.monotonic()
         site.manage("audit")
         report("Audit of a million sagas", time.monotonic() - started, "s")

@@ -1,11 +1,13 @@
 """A job for each step, so that each is retried and recorded by itself."""
 
+import logging
 import os
 
 import procrastinate
 
 from tests.benchmarks.peers import PATHS, call, main
 
+logging.getLogger("procrastinate").setLevel(logging.ERROR)
 connector = procrastinate.PsycopgConnector(
     conninfo=os.environ["DATABASE_URL"], min_size=2, max_size=2
 )
