@@ -82,10 +82,11 @@ def open_by_age(now: datetime) -> list[tuple[Age, int]]:
 
 
 def owed() -> list[tuple[str, int]]:
-    """Promised and not confirmed, less the parts that someone else's refund has covered."""
+    """Promised and not confirmed, less what is paid of those that we share with someone else."""
     refunds = Refund.objects.filter(OWED)
     totals = dict(refunds.values_list("currency").annotate(Sum("amount")))
-    covered = Repayment.objects.filter(BY_SOMEONE_ELSE, refund__paid_at=None)
+    shared = Repayment.objects.filter(BY_SOMEONE_ELSE, refund__paid_at=None).values("refund")
+    covered = Repayment.objects.filter(refund__in=shared, failed_at=None).exclude(paid_at=None)
     for currency, amount in covered.values_list("refund__currency").annotate(Sum("amount")):
         totals[currency] = totals.get(currency, amount) - amount
     return sorted(totals.items())

@@ -95,6 +95,8 @@ def with_money(steps: QuerySet[Step]) -> QuerySet[Any]:
     return steps.annotate(
         amount=Case(
             When(name=StopKitchen.name, then=cancellation.values("food_total")),
+            # Its own part is paid, and only its form knows what is missing.
+            When(attention=reasons.Need.STAND_IN_FAILED, then=None),
             default=Cast(KT("body__amount"), BigIntegerField()),
         ),
         currency=Case(

@@ -8,8 +8,11 @@ from django.db import connection
 from refunds.console import overview, queue
 from sagas import store
 from sagas.definitions import LOCAL, Definition, SagaPlan, StepPlan, registry
+from sagas.figures import stuck_steps
 from sagas.models import Saga, Worker
 from sagas.states import Reason
+from tests.refunds.desk import Desk
+from tests.refunds.test_paying_once import refund_in_dashboard
 from tests.world import DAY, HOUR, MINUTE, partial_refund
 
 HOME = "/admin/"
@@ -119,3 +122,16 @@ def test_the_runbooks_query_agrees_with_the_home_page(evening):
     shown = map(overview.count_orders, (open_orders, open_orders.stuck(evening.now)))
     assert counted == tuple(shown) == (4, 3)
     assert Saga.objects.open().count() == 6
+
+
+def test_only_the_part_that_failed_is_owed_again(world, staff):
+    outside = refund_in_dashboard(world, 5500, "keyed")
+    world.cancel()
+    world.run()
+    Desk(world, staff).together("send_remainder", amount=40000)
+    assert overview.owed() == [("TRY", 40000)]
+    world.run()
+    outside.status = "failed"
+    world.run(2 * DAY)
+    assert overview.owed() == [("TRY", 5500)]
+    assert [group.amounts for group in queue.groups(stuck_steps(world.now))] == [[]]
