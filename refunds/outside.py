@@ -108,10 +108,9 @@ def flag_shortfalls(reports: Sequence[Report], now: datetime) -> None:
         report, payment = finished[step_id], Payment.objects.select_for_update().get(pk=payment_id)
         position = Position.of(report.step)
         for credit in CREDITS.filter(refund=position.refund).order_by("-pk"):
-            if position.uncredited < 0:
-                credit.failed_at = now
-                credit.save(update_fields=["failed_at"])
-                payment.promised += credit.amount
+            if (lost := min(-position.uncredited, credit.amount)) > 0:
+                _take_back(credit, lost, now)
+                payment.promised += lost
         payment.accounted_outside = min(
             payment.accounted_outside, payment.amount - payment.promised
         )
@@ -120,6 +119,14 @@ def flag_shortfalls(reports: Sequence[Report], now: datetime) -> None:
             report.outcome = replace(
                 report.outcome, verdict=Verdict.DONE, attention=Need.STAND_IN_FAILED
             )
+
+
+def _take_back(credit: Repayment, lost: int, now: datetime) -> None:
+    """One credit may rest on several refunds, and those that still stand are not owed again."""
+    credit.failed_at = now
+    credit.save(update_fields=["failed_at"])
+    if kept := credit.amount - lost:
+        repayments.add_paid(credit.refund, credit.method, kept, credit.bank_reference, now)
 
 
 def _total(rows: QuerySet[Any]) -> int:

@@ -51,6 +51,18 @@ def test_a_refund_that_stood_in_for_ours_and_fails_is_owed_again(world, desk, na
     assert sum(world.paid()) == 45500
 
 
+def test_only_what_failed_of_several_stand_ins_is_owed_again(world, desk):
+    stripe = Rig(world, "stripe")
+    small, _ = stripe.refund_by_hand(5500), stripe.refund_by_hand(40000)
+    stripe.cancel()
+    stripe.run()
+    desk.together("send_remainder", amount=0)
+    small.status = "failed"
+    stripe.run()
+    act = desk.together("made_good", reference=stripe.refund_by_hand(5500).id)
+    assert act.facts["amount"] == 5500
+
+
 def test_a_reviewed_outside_refund_that_failed_no_longer_shrinks_a_cancellation(world, desk):
     stripe = Rig(world, "stripe")
     outside = stripe.refund_by_hand(3000)
