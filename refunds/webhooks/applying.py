@@ -183,7 +183,7 @@ class _Case:
             # It is parked already, but no lookup would stop it once it is woken.
             (self.can.lookup == "none" or step.compensates_id)
             and step.attention not in ("", Need.BANK_TRANSFER)
-            and step.state != State.ACCEPTED
+            and step.state not in (State.ACCEPTED, State.DONE)
         ):
             store.amend(step, self.now, attention=Need.OUTSIDE_REFUND)
 
