@@ -99,7 +99,8 @@ class Books:
         taken = details.already_refunded
         if payment := self.payments.get(details.identity):
             outside = max(payment.accounted_outside, self.found_outside.get(payment.pk, 0))
-            taken = payment.promised + max(taken, outside)
+            # A refund that stood in for ours is owed again if it fails, so it frees nothing.
+            taken = payment.promised + max(taken, outside, self.credited.get(payment.pk, 0))
         return max(details.amount - taken, 0)
 
     def paid_by_mistake(self, payment: Payment) -> list[int]:
