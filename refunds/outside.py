@@ -16,6 +16,8 @@ from sagas.models import Step
 from sagas.states import State, Verdict
 
 CREDITS = Repayment.objects.filter(BY_SOMEONE_ELSE, failed_at=None)
+# What a lookup says when it has read the list and found no refund of ours.
+NOTHING_OF_OURS = (Verdict.ABSENT, Verdict.DEFERRED)
 
 
 class Position(NamedTuple):
@@ -101,7 +103,7 @@ def flag_shortfalls(reports: Sequence[Report], now: datetime) -> None:
         repayments.refund_step_id(report.step): report
         for report in reports
         if report.outcome.verdict == Verdict.DONE
-        or (report.step.state, report.outcome.verdict) == (State.DONE, Verdict.ABSENT)
+        or (report.step.state == State.DONE and report.outcome.verdict in NOTHING_OF_OURS)
     }
     credited = Repayment.objects.filter(BY_SOMEONE_ELSE, refund__step__in=finished)
     for step_id, payment_id in set(credited.values_list("refund__step", "refund__payment")):
