@@ -112,6 +112,9 @@ def _withdraw(cancellation: Cancellation, now: datetime) -> list[str]:
         raise NotAllowed(gettext("Its refund is being paid another way. Settle that first."))
     gone_out = [step.name for step in steps if _has_gone_out(step)]
     store.withdraw(steps, now)
+    for step in steps:
+        if step.state == State.DONE and unpaid.filter(step=step).exists():
+            store.amend(step, now, state=State.SKIPPED)  # Its stand-in failed: no more rechecks.
 
     for payment_id, amount in unpaid.order_by("payment").values_list("payment", "amount"):
         Payment.objects.filter(pk=payment_id).update(promised=F("promised") - amount)
