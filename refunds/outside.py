@@ -11,6 +11,7 @@ from refunds import repayments
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
 from refunds.models.payments import BY_SOMEONE_ELSE
 from refunds.reasons import Need
+from sagas import store
 from sagas.definitions import Report
 from sagas.models import Step
 from sagas.states import State, Verdict
@@ -106,21 +107,37 @@ def flag_shortfalls(reports: Sequence[Report], now: datetime) -> None:
         or (report.step.state == State.DONE and report.outcome.verdict in NOTHING_OF_OURS)
     }
     credited = Repayment.objects.filter(BY_SOMEONE_ELSE, refund__step__in=finished)
-    for step_id, payment_id in set(credited.values_list("refund__step", "refund__payment")):
-        report, payment = finished[step_id], Payment.objects.select_for_update().get(pk=payment_id)
-        position = Position.of(report.step)
-        for credit in CREDITS.filter(refund=position.refund).order_by("-pk"):
-            if (lost := min(-position.uncredited, credit.amount)) > 0:
-                _take_back(credit, lost, now)
-                payment.promised += lost
-        payment.accounted_outside = min(
-            payment.accounted_outside, payment.amount - payment.promised
-        )
-        payment.save()
-        if position.shortfall:
+    for step_id in set(credited.values_list("refund__step", flat=True)):
+        report = finished[step_id]
+        if _reckon_shortfall(report.step, now):
             report.outcome = replace(
                 report.outcome, verdict=Verdict.DONE, attention=Need.STAND_IN_FAILED
             )
+
+
+def close_after_transfer(step: Step, now: datetime) -> None:
+    """As `flag_shortfalls`, for a step that was paid by bank transfer and so has no outcome."""
+    refund, is_short = Position.of(step).refund, _reckon_shortfall(step, now) > 0
+    status = Refund.Status.PROMISED if is_short else Refund.Status.PAID
+    if status != refund.status:
+        repayments.set_status([refund.pk], status, now)
+    if (refund.status, status) == repayments.BOUNCED:
+        repayments.refunds_failed.send(None, refund_ids=[refund.pk], now=now)
+    attention = Need.STAND_IN_FAILED if is_short else ""
+    store.amend(step, now, state=State.COMPENSATED, attention=attention)
+
+
+def _reckon_shortfall(step: Step, now: datetime) -> int:
+    """Takes back the credit for refunds that have failed, and returns what is missing."""
+    payment = Payment.objects.select_for_update().get(pk=Position.of(step).payment.pk)
+    position = Position.of(step)
+    for credit in CREDITS.filter(refund=position.refund).order_by("-pk"):
+        if (lost := min(-position.uncredited, credit.amount)) > 0:
+            _take_back(credit, lost, now)
+            payment.promised += lost
+    payment.accounted_outside = min(payment.accounted_outside, payment.amount - payment.promised)
+    payment.save()
+    return position.shortfall
 
 
 def _take_back(credit: Repayment, lost: int, now: datetime) -> None:

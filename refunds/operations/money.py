@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from refunds import repayments
 from refunds.acts.base import Json
 from refunds.acts.roles import APPROVE
-from refunds.models import Payment, Refund, Repayment
+from refunds.models import Payment, Repayment
 from refunds.money import format_money
 from refunds.operations.base import (
     StepOperation,
@@ -19,7 +19,7 @@ from refunds.operations.base import (
     rules,
 )
 from refunds.operations.steps import is_disputable, send_refund_again
-from refunds.outside import Position
+from refunds.outside import Position, close_after_transfer
 from refunds.providers.base import RemoteRefund, RemoteStatus
 from refunds.reasons import Need
 from refunds.refunding import is_refund, plan_wallet_refund
@@ -158,7 +158,10 @@ class MadeGood(RefundOperation):
                 defaults={"amount": unseen, "failed": False, "found_at": now},
             )
         Position.of(step).review(position.shortfall, reference, now)
-        store.settle(step, Call.PERSON, Outcome(Verdict.DONE, detail=reference), now)
+        if step.state == State.COMPENSATED:
+            close_after_transfer(step, now)
+        else:
+            store.settle(step, Call.PERSON, Outcome(Verdict.DONE, detail=reference), now)
 
 
 class HoldForBankTransfer(RefundOperation):
@@ -203,8 +206,7 @@ class RecordBankTransfer(RefundOperation):
         refund, _, owed, _ = Position.of(step)
         method = Repayment.Method.BANK_TRANSFER
         repayments.add_paid(refund, method, owed, params["reference"].strip(), now)
-        repayments.set_status([refund.pk], Refund.Status.PAID, now)
-        store.amend(step, now, state=State.COMPENSATED)
+        close_after_transfer(step, now)
 
 
 class ReleaseHold(RefundOperation):

@@ -10,7 +10,7 @@ from datetime import datetime
 from refunds import matching
 from refunds.config import business
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
-from refunds.outside import write_off
+from refunds.outside import close_after_transfer, write_off
 from refunds.providers.base import Capabilities, RemoteRefund, RemoteStatus
 from refunds.reasons import Need
 from refunds.webhooks.models import Notice, Result
@@ -62,10 +62,7 @@ class _Case:
         outside = self.payment.outside_refunds.filter(**identity)
         if came_back := self.failed and outside.filter(failed=False).first():
             write_off(came_back, self.payment)
-            for step in _with_wallets(self.steps):
-                if step.state == State.DONE:  # It may have stood in for this one.
-                    store.settle(step, Call.NOTICE, Outcome(Verdict.ABSENT), self.now)
-            self.payment.refresh_from_db()
+            self.reopen_what_it_stood_in_for()
         for step in self.steps:
             recorded = Repayment.objects.filter(refund__step=step, **identity)
             if repayment := recorded.exclude(method=Repayment.Method.SOMEONE_ELSE).last():
@@ -82,6 +79,16 @@ class _Case:
         if not self.failed and (vouched := next(filter(self.was_made_by_hand, self.steps), None)):
             return self.settle(vouched)
         return self.note_outside(Result.OUTSIDE)
+
+    def reopen_what_it_stood_in_for(self) -> None:
+        steps = _with_wallets(self.steps)
+        replaced = {step.compensates_id for step in steps}
+        for step in steps:
+            if step.state == State.DONE:
+                store.settle(step, Call.NOTICE, Outcome(Verdict.ABSENT), self.now)
+            elif step.state == State.COMPENSATED and step.pk not in replaced:
+                close_after_transfer(step, self.now)
+        self.payment.refresh_from_db()
 
     def update(self, step: Step, repayment: Repayment) -> Result:
         """We know this refund by its id."""
@@ -182,8 +189,8 @@ class _Case:
         elif (
             # It is parked already, but no lookup would stop it once it is woken.
             (self.can.lookup == "none" or step.compensates_id)
-            and step.attention not in ("", Need.BANK_TRANSFER)
-            and step.state not in (State.ACCEPTED, State.DONE)
+            and step.attention not in ("", Need.BANK_TRANSFER, Need.STAND_IN_FAILED)
+            and step.state != State.ACCEPTED
         ):
             store.amend(step, self.now, attention=Need.OUTSIDE_REFUND)
 

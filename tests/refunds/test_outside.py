@@ -153,3 +153,81 @@ def test_a_hold_looks_at_the_card_again_and_stays(world, desk, refunded_while_pa
     world.run()
     step = world.step("payment")
     assert (step.attention, step.last_error) == ("bank_transfer", "someone else has refunded it")
+
+
+def test_a_stand_in_can_be_made_good_after_the_webhook_of_its_replacement(world, desk):
+    adyen = Rig(world, "adyen")
+    outside = adyen.refund_by_hand(45500)
+    adyen.deliver()
+    adyen.cancel()
+    desk.together("send_remainder", amount=0)
+    outside.status = "failed"
+    adyen.deliver()
+    replacement = adyen.refund_by_hand(45500)
+    adyen.deliver()
+    desk.together("made_good", reference=replacement.id)
+    assert world.status()["state"] != "stuck"
+
+
+def test_what_a_failed_stand_in_leaves_owed_is_not_promised_again(world, desk):
+    stripe = Rig(world, "stripe")
+    outside = stripe.refund_by_hand(1000)
+    stripe.refund(6000)
+    stripe.run()
+    desk.together("send_remainder", amount=5000)
+    outside.status = "failed"
+    stripe.deliver()
+    stripe.cancel()
+    stripe.run()
+    assert world.status()["customer"]["refund_amount"] == 45500
+    assert Step.objects.get(attention__gt="").attention == "stand_in_failed"
+
+
+def test_a_recheck_that_waits_its_turn_still_sees_that_a_stand_in_failed(world, desk):
+    rig = Rig(world, "keyless")
+    rig.fake.lookup = "amount"
+    rig.configure(lookup="amount")
+    outside = rig.refund_by_hand(40)
+    for name in "ab":
+        rig.refund(20, name)
+    world.run(MINUTE)
+    for step in Step.objects.all():
+        desk.together("send_remainder", step.pk, amount=0)
+    outside.status = "failed"
+    world.skip(40 * DAY)
+    world.run()
+    assert Step.objects.filter(attention="stand_in_failed").count() == 2
+
+
+def test_a_withdrawn_refund_whose_stand_in_failed_stays_withdrawn(world, desk):
+    stripe = Rig(world, "stripe")
+    outside = stripe.refund_by_hand(45500)
+    stripe.cancel()
+    stripe.run()
+    desk.together("send_remainder", amount=0)
+    outside.status = "failed"
+    stripe.run()
+    desk.together("withdraw", "all", sagas=[stripe.step.saga_id])
+    stripe.run(2 * DAY)
+    assert (world.status()["state"], stripe.step.attention) == ("withdrawn", "")
+
+
+@pytest.mark.parametrize("heard", ["before the transfer", "after it"])
+def test_a_closed_card_fails_the_stand_in_as_well_as_our_remainder(world, desk, heard):
+    stripe = Rig(world, "stripe")
+    outside = stripe.refund_by_hand(5500)
+    stripe.cancel()
+    stripe.run()
+    desk.together("send_remainder", amount=40000)
+    stripe.fail(effect="failed")
+    stripe.run()
+    outside.status = "failed"
+    if heard == "before the transfer":
+        stripe.deliver()
+    desk.ask("hold_for_bank_transfer")
+    desk.together("record_bank_transfer", reference="TR-1")
+    stripe.deliver()
+    assert world.status()["customer"]["refund_status"] == "promised"
+    assert desk.together("made_good", reference="TR-2").facts["amount"] == 5500
+    status = world.status()
+    assert (status["state"], status["customer"]["refund_status"]) == ("completed", "paid")
