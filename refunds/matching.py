@@ -125,11 +125,12 @@ class _Book:
     def found(
         self, ours: RemoteRefund, strangers: list[RemoteRefund], step: Step, now: datetime
     ) -> Outcome:
-        """No lookup follows a failure, so this one must see whether someone has made up for it."""
-        if ours.status == RemoteStatus.FAILED:
+        """After a failure, ours or a stand-in's, see whether someone has made up for it."""
+        failed = ours.status == RemoteStatus.FAILED
+        if failed or any(outside.failed for outside in self.outside.values()):
             self.note_outside(strangers, step, now)
-            if self.has_unreviewed():
-                return replace(outcome_of(ours), attention=Need.OUTSIDE_REFUND)
+        if failed and self.has_unreviewed():
+            return replace(outcome_of(ours), attention=Need.OUTSIDE_REFUND)
         return outcome_of(ours)
 
     def has_unreviewed(self) -> bool:

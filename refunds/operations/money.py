@@ -151,8 +151,11 @@ class MadeGood(RefundOperation):
 
     def perform(self, step: Step, params: Json, now: datetime) -> None:
         position, reference = Position.of(step), params["reference"].strip()
-        if (unseen := position.shortfall - position.uncredited) > 0:
-            position.payment.outside_refunds.update_or_create(
+        outside = position.payment.outside_refunds
+        # Below zero, `uncredited` is another refund's shortfall, which this does not pay.
+        unseen = position.shortfall - max(position.uncredited, 0)
+        if unseen > 0 and not outside.filter(provider_refund_id=reference, failed=False).exists():
+            outside.update_or_create(
                 provider=position.payment.provider,
                 provider_refund_id=reference,
                 defaults={"amount": unseen, "failed": False, "found_at": now},

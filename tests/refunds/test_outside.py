@@ -2,6 +2,7 @@
 
 import pytest
 
+from refunds.outside import Position
 from sagas.keys import derive_key
 from sagas.models import Step
 from sagas.store import NotAllowed
@@ -231,3 +232,32 @@ def test_a_closed_card_fails_the_stand_in_as_well_as_our_remainder(world, desk, 
     assert desk.together("made_good", reference="TR-2").facts["amount"] == 5500
     status = world.status()
     assert (status["state"], status["customer"]["refund_status"]) == ("completed", "paid")
+
+
+def test_making_one_refund_good_does_not_cover_another(world, desk):
+    stripe = Rig(world, "stripe")
+    outside = stripe.refund_by_hand(3000)
+    stripe.refund(1000, "a")
+    stripe.refund(6000, "b")
+    stripe.run()
+    first, second = Step.objects.order_by("pk")
+    desk.together("send_remainder", first.pk, amount=0)
+    desk.together("send_remainder", second.pk, amount=4000)
+    outside.status = "failed"
+    stripe.deliver()
+    desk.together("made_good", first.pk, reference="TR-1")
+    stripe.run()
+    assert sum(Position.of(step).shortfall for step in Step.objects.all()) == 2000
+
+
+def test_a_stand_in_that_someone_has_already_replaced_is_not_owed_again(world, desk):
+    rig = Rig(world, "keyless")
+    outside = rig.refund_by_hand(5500)
+    rig.cancel()
+    rig.run()
+    desk.together("send_remainder", amount=40000)
+    rig.run()
+    outside.status = "failed"
+    rig.refund_by_hand(5500)
+    rig.run(2 * DAY)
+    assert world.status()["state"] == "completed"
