@@ -8,6 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from refunds.models import OutsideRefund, Payment, Refund, Repayment
+from refunds.requests import PaymentDetails
 from sagas.audit import forgotten_steps, misfiled_sagas
 from sagas.models import OPEN_STEP, Step
 
@@ -62,6 +63,22 @@ def over_refunded_payments() -> Iterator[str]:
                 yield f"{_name(pk)} holds {promised} as promised, and its refunds differ"
 
 
+def shrunken_promises() -> Iterator[str]:
+    """A promise never changes, although the outside refund that lowered it may fail."""
+    failed = OutsideRefund.objects.filter(failed=True).values("payment")
+    for payment in Payment.objects.filter(pk__in=failed).iterator():
+        outside = _by_payment(payment.outside_refunds.filter(failed=False))[payment.pk]
+        for cancellation in payment.order.cancellations.filter(withdrawn_at=None):
+            for asked in (PaymentDetails(**each) for each in cancellation.request["payments"]):
+                short = payment.amount - payment.promised - max(outside, asked.already_refunded)
+                is_whole = asked.identity == payment.identity and asked.refund_amount is None
+                if is_whole and short > 0:
+                    yield (
+                        f"{_name(payment.pk)} is {short} short, since someone else's refund "
+                        "failed. Withdraw the cancellation and have it sent anew"
+                    )
+
+
 def _by_payment(rows: QuerySet[Any]) -> Counter[int]:
     return Counter(dict(rows.values_list("payment").annotate(Sum("amount"))))
 
@@ -75,6 +92,7 @@ CHECKS: list[Callable[[], Iterator[str]]] = [
     abandoned_promises,
     misstated_refunds,
     over_refunded_payments,
+    shrunken_promises,
     forgotten_steps,
     misfiled_sagas,
 ]

@@ -43,10 +43,7 @@ class Books:
 
         ids = {details.payment_id for request in requests for details in request.payments}
         payments = Payment.objects.filter(payment_id__in=ids).select_related("order").order_by("pk")
-        self.payments = {
-            (each.provider, each.payment_id): each
-            for each in payments.select_for_update(of=["self"])
-        }
+        self.payments = {each.identity: each for each in payments.select_for_update(of=["self"])}
         known = [payment.pk for payment in self.payments.values()]
         outside = OutsideRefund.objects.filter(payment__in=known, failed=False)
         self.found_outside = dict(outside.values_list("payment").annotate(Sum("amount")))

@@ -146,6 +146,12 @@ class Step(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def __copy__(self) -> "Step":
+        """Made for every outcome, and Django's own goes the long way, through pickling."""
+        twin = object.__new__(Step)
+        vars(twin).update(vars(self))
+        return twin
+
     @property
     def progress(self) -> Progress:
         return Progress._make(_read_progress(self))

@@ -46,6 +46,10 @@ class Payment(models.Model):
     def __str__(self) -> str:
         return self.payment_id
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.provider, self.payment_id
+
 
 class Refund(models.Model):
     """A promise to give money back. Its amount and its time never change."""

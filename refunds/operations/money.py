@@ -139,7 +139,7 @@ class SendRemainder(RefundOperation):
 class MadeGood(RefundOperation):
     name = "made_good"
     label = _("It has been made good")
-    help = _("Pay this amount at the provider or by bank transfer, then give the reference.")
+    help = _("Its form shows what is missing. Pay that by hand, and give the reference.")
     asks = ("reference",)
 
     def fits(self, step: Step, now: datetime) -> bool:

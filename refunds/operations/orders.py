@@ -130,8 +130,7 @@ def _forget_what_it_said(order: Order) -> None:
     """Of the order's payments. A mistaken `already_refunded` would lower the next refund."""
     standing = [PaymentDetails(**each.request["payment"]) for each in order.partial_refunds.all()]
     for payment in order.payments.order_by("pk").select_for_update():
-        identity = payment.provider, payment.payment_id
-        declared = [each.already_refunded for each in standing if each.identity == identity]
+        declared = [each.already_refunded for each in standing if each.identity == payment.identity]
         payment.accounted_outside = min(payment.accounted_outside, max(declared, default=0))
         payment.correctable = not declared
         payment.save()

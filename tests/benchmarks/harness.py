@@ -48,7 +48,7 @@ def connect(site):
 
 
 def submit(site, count, prefix="order", **fields):
-    """Cancels through the batch endpoint, two batches at a time, and returns the rate."""
+    """Cancels through the batch endpoint, four batches at a time, and returns the rate."""
     requests = [cancellation(f"{prefix}-{number}", **fields) for number in range(count)]
 
     def post(first):
@@ -57,7 +57,7 @@ def submit(site, count, prefix="order", **fields):
         assert {each["status"] for each in reply["results"]} == {202}, reply
 
     started = time.monotonic()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(4) as pool:
         list(pool.map(post, range(0, count, 500)))
     return count / (time.monotonic() - started)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from refunds.audit import breaches
 from refunds.outside import Position
 from sagas.keys import derive_key
 from sagas.models import Step
@@ -261,3 +262,23 @@ def test_a_stand_in_that_someone_has_already_replaced_is_not_owed_again(world, d
     rig.refund_by_hand(5500)
     rig.run(2 * DAY)
     assert world.status()["state"] == "completed"
+
+
+def test_the_audit_finds_a_promise_that_a_failed_refund_had_lowered(world, desk):
+    stripe = Rig(world, "stripe")
+    stripe.refund(500)
+    stripe.run()
+    outside = stripe.refund_by_hand(5000)
+    stripe.run()
+    stripe.cancel()
+    desk.together("send_remainder", amount=40000)
+    stripe.run()
+    outside.status = "failed"
+    stripe.run()
+    [breach] = breaches()
+    assert "is 5000 short" in breach
+
+    desk.together("withdraw", "one", sagas=[world.step("order").saga_id])
+    stripe.cancel(label="anew")
+    stripe.run()
+    assert world.paid() == [500, 40000, 5000]

@@ -1,7 +1,9 @@
 import gc
 import os
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
@@ -29,6 +31,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Any:
         application = get_wsgi_application()
+        import_module(settings.ROOT_URLCONF)  # Or each process's first caller would wait for it.
         # As in the workers: what is loaded stays shared, and a batch is not scanned over and over.
         gc.freeze()
         gc.set_threshold(50_000)
