@@ -59,7 +59,7 @@ class Account:
 
     @property
     def currency(self) -> str:
-        return self.cancellation.order.currency
+        return str(self.cancellation.request["currency"])
 
     @property
     def entries(self) -> QuerySet[Accrual]:

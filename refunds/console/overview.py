@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from django.db.models import Count, Model, Q, QuerySet, Sum, TextField
+from django.db.models import Count, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast, TruncMonth
 from django.utils import timezone
 
@@ -22,8 +22,6 @@ from sagas.models import OPEN_STEP, Saga, SagaQuerySet, Service, Step
 OWED = Q(paid_at=None, withdrawn_at=None)
 REFUNDS_TIMED = 5000
 MONTHS_SHOWN = 6
-
-Row = TypeVar("Row", bound=Model)
 
 
 class Age(NamedTuple):
@@ -50,11 +48,6 @@ class ServiceHealth:
     service: Service
     waiting: int
     configured: bool
-
-
-def narrowed(few: QuerySet[Row]) -> QuerySet[Row]:
-    """Finds the rows first. SQLite would rather walk a whole table in the order asked for."""
-    return few.model._default_manager.filter(pk__in=few.values("pk"))
 
 
 def open_orders() -> SagaQuerySet:

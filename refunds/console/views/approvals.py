@@ -16,7 +16,7 @@ from refunds.acts.base import registry
 from refunds.acts.models import Act
 from refunds.acts.roles import APPROVE
 from refunds.acts.second_person import objection
-from refunds.console import describing, overview, queue, story
+from refunds.console import describing, queue, story
 from refunds.console.triage import WORKS_THE_QUEUE
 from refunds.console.views.base import complain, page, require, user_of
 from refunds.console.views.bulk import BULK, count_stopped, refunds_by_status
@@ -40,7 +40,9 @@ class DecisionForm(forms.Form):
 
 def approvals(request: HttpRequest) -> HttpResponse:
     require(request, *WORKS_THE_QUEUE)
-    acts = overview.narrowed(WAITING).select_related("actor").order_by("pk")[:MOST_SHOWN]
+    # Found first, since SQLite would rather walk the whole table in the order asked for.
+    waiting = Act.objects.filter(pk__in=WAITING.values("pk"))
+    acts = waiting.select_related("actor").order_by("pk")[:MOST_SHOWN]
     return page(
         request,
         "approvals",
